@@ -1,0 +1,54 @@
+// Package action is Verge's vocabulary. A [Call] is what an agent asks for, an
+// [Effect] is one thing that the call would do, and a [Decision] is Verge's
+// answer with its reasons. Every other package speaks in these terms.
+package action
+
+import "slices"
+
+// Call is one use of a tool by an agent.
+type Call struct {
+	// Client names the door that the call came through, such as "claude".
+	Client string
+	// Session and ID are the client's identifiers for the session and the call.
+	Session, ID string
+	// Agent is the subagent's type. It is empty for the main agent.
+	Agent string
+	Mode  Mode
+	// Tool is the tool's name as rules spell it, such as "Bash" or "mcp__fs__read_file".
+	Tool string
+	// Server is the MCP server's own name, when the client reports it.
+	Server string
+	// Input is the tool's input, a JSON object, byte for byte as it arrived.
+	Input []byte
+	// Dir is the absolute working folder of the call.
+	Dir string
+	// Unattended is set when nobody can answer a prompt, so an ask must deny.
+	Unattended bool
+}
+
+// Mode is the client's permission mode.
+type Mode string
+
+// The six modes of Claude Code.
+const (
+	ModeDefault     Mode = "default"
+	ModeAcceptEdits Mode = "acceptEdits"
+	ModePlan        Mode = "plan"
+	ModeAuto        Mode = "auto"
+	ModeDontAsk     Mode = "dontAsk"
+	ModeBypass      Mode = "bypassPermissions"
+)
+
+// Modes lists every mode.
+func Modes() []Mode {
+	return []Mode{ModeDefault, ModeAcceptEdits, ModePlan, ModeAuto, ModeDontAsk, ModeBypass}
+}
+
+// ParseMode returns the mode with the given name. "manual" is the client's
+// other name for the default mode.
+func ParseMode(name string) (Mode, bool) {
+	if name == "manual" {
+		return ModeDefault, true
+	}
+	return Mode(name), slices.Contains(Modes(), Mode(name))
+}

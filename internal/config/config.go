@@ -1,0 +1,144 @@
+// Package config reads the files that make up a policy, and says where each
+// thing in them stands: Claude Code's settings, subagents and skills, Verge's
+// own policy files, and the records of which folders are trusted.
+//
+// Reading never fails as a whole. What cannot be read becomes a [Problem], and
+// every deny and ask that can still be made out is kept. The package gives rules
+// no meaning; that is package policy's job.
+package config
+
+import "github.com/verge/verge/internal/action"
+
+// Places says where configuration and state live. Every path is absolute.
+type Places struct {
+	Home string
+	// Claude is the client's user folder, normally ~/.claude.
+	Claude string
+	// ClaudeState holds the client's trust records, normally ~/.claude.json.
+	ClaudeState string
+	// Managed is the folder of the client's managed settings.
+	Managed string
+	// System and User are the folders of Verge's machine-wide and personal policy.
+	System, User string
+	// State is the folder of Verge's ledger and trust records.
+	State string
+	// Policies are files named by --policy. They count as trusted.
+	Policies []string
+}
+
+// Scope says whose file it is.
+type Scope string
+
+// The scopes, strongest first.
+const (
+	ScopeManaged Scope = "managed"
+	ScopeFlag    Scope = "flag"
+	ScopeLocal   Scope = "local"
+	ScopeProject Scope = "project"
+	ScopeUser    Scope = "user"
+)
+
+// Set is all the configuration that bears on one project.
+type Set struct {
+	Places Places
+	// Project is the folder that the agent was started in.
+	Project string
+	// Files lists the files that exist, strongest scope first.
+	Files []File
+	// Rules pools the rules of all files, in the order of Files and then as written.
+	Rules []Rule
+	// Directories are the additional working folders that trusted files name,
+	// as absolute paths.
+	Directories []string
+	// DefaultMode is the mode that a session starts in.
+	DefaultMode action.Mode
+	// BlockReadsOutside and BlockWritesOutside say where the switch that keeps
+	// file tools inside the working folders is set. They are nil when it is not.
+	BlockReadsOutside, BlockWritesOutside *action.Source
+	// BaselineOff names the baseline rules switched off at user, flag or managed scope.
+	BaselineOff []Name
+	// Programs are the programs that policy files describe.
+	Programs []Program
+	// Problems are the faults that must stop calls until they are mended.
+	Problems []Problem
+	// Notes are faults that change no verdict, for doctor and policy show.
+	Notes []Problem
+}
+
+// File is one settings or policy file.
+type File struct {
+	Path  string
+	Scope Scope
+	// Verge is set for Verge's own policy files, and unset for the client's settings.
+	Verge bool
+	// Trusted reports whether the file may loosen policy.
+	Trusted bool
+}
+
+// Rule is one entry of an allow, ask or deny list.
+type Rule struct {
+	Verdict action.Verdict
+	Text    string
+	// Reason is the author's explanation, which only Verge's files can give.
+	Reason string
+	Source action.Source
+	Scope  Scope
+	// Verge is set when the rule comes from one of Verge's own files.
+	Verge bool
+	// Agent limits the rule to one subagent type.
+	Agent string
+	// Root is the folder that "/x" in a path rule starts from, and Base the one
+	// that "x" and "./x" start from.
+	Root, Base string
+	// Ignored says why the rule is not in force, such as an allow in a folder
+	// that is not trusted. It is empty for a rule in force.
+	Ignored string
+}
+
+// Name is a word from a file, with its place.
+type Name struct {
+	Text   string
+	Source action.Source
+}
+
+// Program is a user's description of a program, in the notation of package program.
+type Program struct {
+	Name, Flags, Args string
+	// Plain says that the listed effects are all that the program does.
+	Plain bool
+	// External names the kind of outside change that the program makes, if any.
+	External    string
+	Subcommands []Program
+	Source      action.Source
+	// Trusted reports whether the description may loosen a verdict.
+	Trusted bool
+}
+
+// Problem is something wrong with a file.
+type Problem struct {
+	Source action.Source
+	// Message names the fault, and Remedy the next step.
+	Message, Remedy string
+}
+
+// Agent is a subagent's definition.
+type Agent struct {
+	Name string
+	// Limited is set when the definition has a tools key, even an empty one.
+	Limited bool
+	// Tools and Disallowed hold rules as written, such as "Bash(git diff *)".
+	Tools, Disallowed []Name
+	// Source is the place of the tools key, or else of the file.
+	Source action.Source
+	// Problems are faults that leave the agent's limits in doubt.
+	Problems []Problem
+}
+
+// Skill is a skill or slash command.
+type Skill struct {
+	Name string
+	// Dir is the folder that holds the skill's file.
+	Dir string
+	// Commands are the shell commands that run when the skill loads.
+	Commands []Name
+}
