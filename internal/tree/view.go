@@ -1,0 +1,303 @@
+// Package tree is the file system as a command line will find it: the real
+// tree, plus the files and links that earlier parts of the same line create.
+// It only ever looks; nothing here changes a file.
+package tree
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/verge/verge/internal/word"
+)
+
+// Limits on the work of one View.
+const (
+	// MaxEntries is the number of folder entries that may be looked at.
+	MaxEntries = 2_000_000
+	// MaxFile is the size of the largest script or manifest that is read.
+	MaxFile = 4 << 20
+	// maxLinks is the kernel's limit on symbolic links in one path.
+	maxLinks = 40
+)
+
+// Errors of a View.
+var (
+	ErrLoop     = errors.New("a loop of symbolic links")
+	ErrTooLarge = errors.New("more than 2,000,000 files to look at")
+)
+
+// Kind is the type of a node.
+type Kind uint8
+
+// The kinds. Special is a device, pipe or socket.
+const (
+	Missing Kind = iota
+	File
+	Folder
+	Link
+	Special
+)
+
+func kindOf(mode fs.FileMode) Kind {
+	switch mode.Type() {
+	case 0:
+		return File
+	case fs.ModeDir:
+		return Folder
+	case fs.ModeSymlink:
+		return Link
+	default:
+		return Special
+	}
+}
+
+// Node is what stands at a path.
+type Node struct {
+	Kind Kind
+	// Link is the text of a symbolic link.
+	Link string
+	// Text is the content of a file that the command line writes.
+	Text string
+	// From is the real path that a copied or moved node comes from.
+	From string
+}
+
+// View answers questions about the tree for one call. It remembers what it has
+// seen, so it must not outlive the call.
+type View struct {
+	// Home is the user's home folder.
+	Home string
+
+	mu      sync.Mutex
+	seen    map[string]Node
+	made    map[string]Node
+	moved   bool // some made folder has a From
+	links   int
+	entries atomic.Int64
+	repos   map[string]*Repository
+}
+
+// New returns a view of the tree as it is now.
+func New(home string) *View { return &View{Home: home, seen: make(map[string]Node, 16)} }
+
+// Make records that the command line puts node at the real path.
+func (v *View) Make(real string, node Node) {
+	if v.made == nil {
+		v.made = map[string]Node{}
+	}
+	v.made[real] = node
+	v.moved = v.moved || node.Kind == Folder && node.From != ""
+	if node.Kind == Link || node.Kind == Folder && node.From != "" {
+		v.links++
+	}
+}
+
+// Relinked reports whether the command line changes where paths lead.
+func (v *View) Relinked() bool { return v.links > 0 }
+
+// ForgetContents drops what is known of the text of made files, and keeps links.
+func (v *View) ForgetContents() {
+	for name, node := range v.made {
+		if node.Kind == File {
+			delete(v.made, name)
+		}
+	}
+}
+
+// Made returns what the command line has put at the real path, if anything.
+func (v *View) Made(real string) (Node, bool) {
+	node, ok := v.made[real]
+	return node, ok
+}
+
+// origin returns where a path below a moved or copied folder stands today.
+func (v *View) origin(real string) string {
+	for hops := 0; v.moved && hops < maxLinks; hops++ {
+		dir := real
+		for dir != "/" && (v.made[dir].Kind != Folder || v.made[dir].From == "") {
+			dir = path.Dir(dir)
+		}
+		if dir == "/" {
+			break
+		}
+		real = v.made[dir].From + real[len(dir):]
+	}
+	return real
+}
+
+// Node returns what stands at a path whose folders are real, without following
+// a link there.
+func (v *View) Node(real string) Node {
+	if node, ok := v.made[real]; ok {
+		return node
+	}
+	if from := v.origin(real); from != real {
+		if node, ok := v.made[from]; ok {
+			return node
+		}
+		if node := v.onDisk(from); node.Kind != Missing {
+			node.From = from
+			return node
+		}
+	}
+	return v.onDisk(real)
+}
+
+func (v *View) onDisk(name string) Node {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	node, ok := v.seen[name]
+	if ok {
+		return node
+	}
+	if info, err := os.Lstat(name); err == nil {
+		if node.Kind = kindOf(info.Mode()); node.Kind == Link {
+			node.Link, _ = os.Readlink(name) // on an error the link leads nowhere
+			node.Link = word.Literal(node.Link)
+		}
+	}
+	v.seen[name] = node
+	return node
+}
+
+// Place is where a path leads.
+type Place struct {
+	// Real is the path without links. What is missing is kept as written. It
+	// holds a placeholder if a link on the way is computed.
+	Real string
+	Kind Kind
+	// Hops are the paths passed on the way through a chain of links.
+	Hops []string
+}
+
+// Resolve follows the absolute path name as the kernel would, so ".." after a
+// link leaves the link's target. Without follow, a link in the last place is
+// itself the result.
+func (v *View) Resolve(name string, follow bool) (Place, error) {
+	place := Place{Kind: Folder}
+	links := 0
+	for rest := name; rest != ""; {
+		segment, after, slash := strings.Cut(rest, "/")
+		rest = after
+		switch segment {
+		case "", ".":
+			continue
+		case "..":
+			place.Real, place.Kind = place.Real[:max(strings.LastIndexByte(place.Real, '/'), 0)], Folder
+			continue
+		}
+		next := place.Real + "/" + segment
+		node := v.made[next]
+		if place.Kind != Missing || v.moved {
+			node = v.Node(next)
+		}
+		if node.Kind != Link || !slash && !follow {
+			place.Real, place.Kind = next, node.Kind
+			continue
+		}
+		if links++; links > maxLinks {
+			return Place{Real: path.Clean(name)}, ErrLoop
+		}
+		if links > 1 {
+			place.Hops = append(place.Hops, path.Join(next, rest))
+		}
+		if strings.HasPrefix(node.Link, "/") || word.Index(node.Link) == 0 {
+			place.Real = ""
+		}
+		if rest = node.Link; slash {
+			rest += "/" + after
+		}
+	}
+	if place.Real == "" {
+		place.Real = "/"
+	}
+	return place, nil
+}
+
+// Real returns the absolute path name without links, as far as they can be followed.
+func (v *View) Real(name string) string {
+	place, _ := v.Resolve(name, true) // a loop leaves the path as written
+	return place.Real
+}
+
+// Kind returns the kind of what the absolute path name leads to.
+func (v *View) Kind(name string) Kind {
+	place, _ := v.Resolve(name, true) // a loop is Missing
+	return place.Kind
+}
+
+// Text returns the content of the regular file at the absolute path name. The
+// text holds placeholders where the command line writes something computed, and
+// is one placeholder for a file too large to read.
+func (v *View) Text(name string) (string, bool) {
+	place, _ := v.Resolve(name, true)
+	if place.Kind != File {
+		return "", false
+	}
+	real := place.Real
+	if node := v.Node(real); node.From != "" {
+		real = node.From
+	} else if _, made := v.made[real]; made {
+		return node.Text, true
+	}
+	file, err := os.Open(real)
+	if err != nil {
+		return "", false
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFile+1))
+	if len(data) > MaxFile {
+		return word.Literal(string(data[:256])) + "\n" + word.Many, true
+	}
+	return word.Literal(string(data)), err == nil
+}
+
+// Child is an entry of a folder.
+type Child struct {
+	Name string
+	Kind Kind
+}
+
+// List returns the entries of the real folder, in no order. A folder that
+// cannot be read is empty, as it is for the command.
+func (v *View) List(real string) ([]Child, error) {
+	children := readFolder(real)
+	if from := v.origin(real); from != real {
+		children = append(children, readFolder(from)...)
+	}
+	for name, node := range v.made {
+		if dir, base := path.Split(name); dir == real+"/" || dir == real {
+			children = slices.DeleteFunc(children, func(c Child) bool { return c.Name == base })
+			children = append(children, Child{base, node.Kind})
+		}
+	}
+	return children, v.spend(len(children) + len(v.made))
+}
+
+func (v *View) spend(entries int) error {
+	if v.entries.Add(int64(entries)) > MaxEntries {
+		return ErrTooLarge
+	}
+	return nil
+}
+
+// Abs returns name as seen from the folder dir, without cleaning it: ".." can
+// only be removed once links are known.
+func Abs(dir, name string) string {
+	if strings.HasPrefix(name, "/") {
+		return name
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + name
+}
+
+// Within reports whether the clean path name is the folder dir or lies below it.
+func Within(name, dir string) bool {
+	return dir == "/" || strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
+}
