@@ -43,6 +43,12 @@ type Set struct {
 	Places Places
 	// Project is the folder that the agent was started in.
 	Project string
+	// Checkout is the top folder of the git checkout that holds Project, or
+	// Project itself when there is none.
+	Checkout string
+	// Folder is the name under which trust is recorded: Checkout, or the main
+	// checkout when Checkout is a worktree.
+	Folder string
 	// Files lists the files that exist, strongest scope first.
 	Files []File
 	// Rules pools the rules of all files, in the order of Files and then as written.
@@ -52,6 +58,9 @@ type Set struct {
 	Directories []string
 	// DefaultMode is the mode that a session starts in.
 	DefaultMode action.Mode
+	// BypassDisabled says where bypass mode is switched off, and ManagedRulesOnly
+	// where allows are left to managed files. They are nil when nothing does so.
+	BypassDisabled, ManagedRulesOnly *action.Source
 	// BlockReadsOutside and BlockWritesOutside say where the switch that keeps
 	// file tools inside the working folders is set. They are nil when it is not.
 	BlockReadsOutside, BlockWritesOutside *action.Source
@@ -63,6 +72,11 @@ type Set struct {
 	Problems []Problem
 	// Notes are faults that change no verdict, for doctor and policy show.
 	Notes []Problem
+
+	// layers holds what each of Files says.
+	layers []*layer
+	// untrusted is what trusting the folder would put in force.
+	untrusted []Name
 }
 
 // File is one settings or policy file.

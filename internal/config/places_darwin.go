@@ -1,0 +1,6 @@
+package config
+
+const (
+	managedFolder = "/Library/Application Support/ClaudeCode"
+	systemFolder  = "/etc/verge"
+)
