@@ -1,0 +1,13 @@
+// Verge decides what an AI agent's tool call may do, enforces that decision
+// and keeps the evidence.
+package main
+
+import (
+	"os"
+
+	"github.com/verge/verge/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

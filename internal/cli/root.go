@@ -1,0 +1,99 @@
+// Package cli is Verge's command line: one file to a command, each a method of
+// [app] that returns its cobra command.
+//
+// Every command keeps the same conventions. --json prints one JSON object a
+// line. The exit status is 0 for success, 1 for findings or a failed check, and
+// 2 for a usage or input error. All text reaches the terminal through a
+// [printer], so that nothing an agent wrote can act as an escape sequence.
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// errFailed ends a command with status 1. The command has already said why.
+// Any other error is printed, and ends the command with status 2.
+var errFailed = errors.New("failed")
+
+// app holds what all commands share.
+type app struct {
+	in *bufio.Reader
+	// out is standard output and msg is standard error.
+	out, msg *printer
+	// json, yes and policies hold --json, --yes and --policy.
+	json, yes bool
+	policies  []string
+}
+
+// Main runs the command that args name, and returns the exit status.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{in: bufio.NewReader(stdin), out: newPrinter(stdout), msg: newPrinter(stderr)}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.Execute()
+	if err == nil {
+		err = a.out.err
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFailed):
+		return 1
+	}
+	for line := range strings.SplitSeq("verge: "+strings.TrimSpace(err.Error()), "\n") {
+		a.msg.line("%s", line)
+	}
+	return 2
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "verge",
+		Short:         "Decide what an AI agent's tool calls may do, and keep the evidence",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		a.versionCommand(),
+	)
+	return root
+}
+
+// yesFlag gives cmd the --yes flag, which [app.confirm] honours.
+func (a *app) yesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&a.yes, "yes", "y", false, "go ahead without asking")
+}
+
+// confirm asks a question on standard error, and returns nil if the answer is
+// yes or --yes was given. A refusal ends the command with status 1, and input
+// that ends without an answer with status 2.
+func (a *app) confirm(question string) error {
+	if a.yes {
+		return nil
+	}
+	a.msg.text("%s [y/N] ", question)
+	answer, err := a.in.ReadString('\n')
+	if err != nil && answer == "" {
+		a.msg.line("")
+		return errors.New("no answer, so nothing was changed; pass --yes to go ahead without asking")
+	}
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "y", "yes":
+		return nil
+	}
+	a.msg.line("Nothing was changed.")
+	return errFailed
+}
