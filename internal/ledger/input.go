@@ -1,0 +1,176 @@
+package ledger
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/redact"
+)
+
+const (
+	maxString = 2048 // bytes kept of one string in an input
+	maxInput  = 8192 // size of a summary past which further values are left out
+	maxDepth  = 8
+)
+
+// targetKeys are the members of an input that say what a call is about, the
+// most telling first.
+var targetKeys = [...]string{
+	"command", "file_path", "notebook_path", "url", "query", "pattern", "path", "skill", "subagent_type", "description",
+}
+
+// carriesContent reports whether a member holds what a tool writes to a file.
+func carriesContent(key string) bool {
+	switch key {
+	case "content", "contents", "old_string", "new_string", "new_source",
+		"oldText", "newText", "old_str", "new_str", "file_text", "patch":
+		return true
+	}
+	return false
+}
+
+// summary copies a tool's input without its secrets, file contents and bulk.
+type summary struct {
+	dec     *jsontext.Decoder
+	secrets *redact.Redactor
+	out     []byte
+	target  string
+	// rank is the place in targetKeys of the member that target came from.
+	rank int
+}
+
+// summarize returns the summary of an input, and its target. Input that is not
+// JSON has neither, since nothing says which part of it is safe to keep.
+func summarize(input []byte, secrets *redact.Redactor) (jsontext.Value, string) {
+	s := summary{
+		// The decoder reads a bytes.Buffer in place.
+		dec:     jsontext.NewDecoder(bytes.NewBuffer(input), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		secrets: secrets,
+		rank:    len(targetKeys),
+	}
+	if _, err := s.value(""); err != nil {
+		return nil, ""
+	}
+	if _, err := s.dec.ReadToken(); err != io.EOF {
+		return nil, ""
+	}
+	return s.out, s.target
+}
+
+// value copies the next value, which stands under key. It returns the value's
+// text if it is a string.
+func (s *summary) value(key string) (string, error) {
+	kind, depth := s.dec.PeekKind(), s.dec.StackDepth()
+	secret, content := redact.SecretName(key), carriesContent(key)
+	if (kind == '{' || kind == '[') && depth < maxDepth && !secret && !content {
+		return "", s.members(kind == '{')
+	}
+	raw, err := s.dec.ReadValue()
+	if err != nil {
+		return "", err
+	}
+	text := ""
+	switch {
+	case kind == 't' || kind == 'f' || kind == 'n', kind == '0' && !secret && len(raw) <= maxName:
+		s.out = append(s.out, raw...)
+	case secret:
+		s.out = appendString(s.out, redact.Mark)
+	case content || kind != '"':
+		s.out = appendString(s.out, "["+strconv.Itoa(len(raw))+" bytes of JSON]")
+	default:
+		text = unquoteStart(raw, maxString+redact.Lookahead)
+		s.out = appendString(s.out, s.secrets.Clip(text, maxString))
+		if rank := slices.Index(targetKeys[:s.rank], key); depth == 1 && rank >= 0 {
+			s.target, s.rank = s.secrets.Clip(text, maxText), rank
+		}
+	}
+	return text, nil
+}
+
+// members copies an object or an array.
+func (s *summary) members(object bool) error {
+	brackets := "[]"
+	if object {
+		brackets = "{}"
+	}
+	if _, err := s.dec.ReadToken(); err != nil {
+		return err
+	}
+	s.out = append(s.out, brackets[0])
+	var names []string
+	// label is a string that names the value after it, as in ["--token", "x"]
+	// and {"name": "TOKEN", "value": "x"}.
+	label, omitted := "", 0
+	for s.dec.PeekKind() != jsontext.Kind(brackets[1]) {
+		key := ""
+		if object {
+			raw, err := s.dec.ReadValue()
+			if err != nil {
+				return err
+			}
+			key = unquoteStart(raw, maxName+redact.Lookahead)
+		}
+		// Padding must not push the target out.
+		keep := len(s.out) < maxInput || s.dec.StackDepth() == 1 && slices.Contains(targetKeys[:s.rank], key)
+		name := ""
+		if object && keep {
+			name = s.secrets.Clip(key, maxName)
+			keep = name != "…" && !slices.Contains(names, name)
+		}
+		if !keep {
+			omitted++
+			if _, err := s.dec.ReadValue(); err != nil {
+				return err
+			}
+			continue
+		}
+		s.separate()
+		if object {
+			names = append(names, name)
+			s.out = append(appendString(s.out, name), ':')
+		}
+		if (!object || strings.EqualFold(key, "value")) && redact.SecretName(label) {
+			key = label
+		}
+		text, err := s.value(key)
+		if err != nil {
+			return err
+		}
+		if object && (strings.EqualFold(key, "name") || strings.EqualFold(key, "key")) ||
+			!object && strings.HasPrefix(text, "-") && !strings.Contains(text, "=") {
+			label = text
+		} else if !object {
+			label = ""
+		}
+	}
+	if omitted > 0 {
+		s.separate()
+		if object {
+			s.out = append(s.out, `"…":`...)
+		}
+		s.out = appendString(s.out, "["+strconv.Itoa(omitted)+" more]")
+	}
+	s.out = append(s.out, brackets[1])
+	_, err := s.dec.ReadToken()
+	return err
+}
+
+func (s *summary) separate() {
+	if last := s.out[len(s.out)-1]; last != '{' && last != '[' {
+		s.out = append(s.out, ',')
+	}
+}
+
+// unquoteStart decodes at least the first n bytes of a valid JSON string.
+func unquoteStart(raw []byte, n int) string {
+	const longestEscape = len(`\u0000`)
+	raw = raw[:min(len(raw), (n+2)*longestEscape)]
+	// The only errors are the missing end and bad UTF-8, and the text is returned despite both.
+	text, _ := jsontext.AppendUnquote(nil, raw)
+	return string(text)
+}
