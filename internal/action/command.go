@@ -6,8 +6,11 @@ type Command struct {
 	// Words is the command as the program receives it, its own name first.
 	// Words may hold the placeholders of package word.
 	Words []string
-	// Env holds the NAME=value settings in force that are not known to be harmless.
-	Env []string
+	// Written is the command's source text, before expansion.
+	Written string
+	// Env holds the NAME=value settings that the command line gives it, and
+	// Unvetted those of them whose meaning is not known.
+	Env, Unvetted []string
 	// Dir is the working folder.
 	Dir string
 
@@ -20,6 +23,8 @@ type Command struct {
 	Flags []Flag
 	// Operands are the words that are neither subcommand nor option.
 	Operands []string
+	// Canonical is Program, Sub and the words after the last subcommand.
+	Canonical []string
 	// Also holds other commands that this one amounts to, for deny and ask rules
 	// alone: "terraform apply -destroy" is also "terraform destroy".
 	Also []*Command
@@ -38,9 +43,11 @@ type Command struct {
 	// wrapper, head at the end of a pipe.
 	Incidental bool
 
-	// Parent is the command that runs this one as its ordinary job, so that a
-	// rule for the parent covers it too: sh -c, npx.
-	Parent *Command
+	// Parent is the command that runs this one, if any does. Delegated is set
+	// when that is the parent's ordinary job, as with sh -c and npx, so that a
+	// rule for the parent covers this command too.
+	Parent    *Command
+	Delegated bool
 }
 
 // Flag is one option of a command.

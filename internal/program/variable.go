@@ -1,0 +1,119 @@
+package program
+
+import (
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/word"
+)
+
+// everyProgram lists, in the notation of Spec.Env, the variables that any
+// program obeys, through the loader, the C library or a shell that it starts.
+const everyProgram = `PATH=code path=code LD_*=code DYLD_*=code GCONV_PATH=code LOCPATH=code NLSPATH=code
+	GLIBC_TUNABLES=code MALLOC_TRACE=write POSIXLY_CORRECT=code _POSIX2_VERSION=code COMMAND_MODE=code
+	BASH_ENV=code ENV=code ZDOTDIR=code SHELLOPTS=code BASHOPTS=code BASH_FUNC_*=code PS4=code
+	PROMPT_COMMAND=shell SHELL=code HOME=code XDG_CONFIG_HOME=code XDG_CONFIG_DIRS=code XDG_DATA_HOME=code
+	TMPDIR=write TMP=write TEMP=write XDG_CACHE_HOME=write
+	PAGER=shell MANPAGER=shell EDITOR=shell VISUAL=shell BROWSER=shell LESSOPEN=code LESSCLOSE=code
+	SSH_ASKPASS=shell SUDO_ASKPASS=shell
+	LANG LANGUAGE LC_* TZ TERM COLORTERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE
+	CI DEBUG VERBOSE LOG_LEVEL PORT DEBIAN_FRONTEND DO_NOT_TRACK SOURCE_DATE_EPOCH`
+
+// variableRole finds a name in a list of variables. An exact entry beats a prefix.
+func variableRole(list, name string) (role Role, found bool) {
+	if !strings.Contains(list, name[:min(2, len(name))]) {
+		return "", false
+	}
+	for entry := range strings.FieldsSeq(list) {
+		pattern, named, _ := strings.Cut(entry, "=")
+		if named == "" {
+			named = string(Text)
+		}
+		if pattern == name {
+			return Role(named), true
+		}
+		if prefix, ok := strings.CutSuffix(pattern, "*"); ok && !found && strings.HasPrefix(name, prefix) {
+			role, found = Role(named), true
+		}
+	}
+	return role, found
+}
+
+// roleOf returns the role of a variable for some program in the tables.
+func roleOf(name string) (Role, bool) {
+	if role, ok := variableRole(everyProgram, name); ok {
+		return role, true
+	}
+	for spec := range builtIn {
+		if role, ok := variableRole(spec.Env, name); ok {
+			return role, true
+		}
+	}
+	return "", false
+}
+
+// Steers reports whether a variable changes what some program does. Such a
+// variable may be exported already, so assigning it is enough.
+func Steers(name string) bool {
+	role, ok := roleOf(name)
+	return ok && role != Text
+}
+
+// variables reports what the command's environment makes it do. A plain program
+// obeys its own variables; any other may start programs that obey the rest.
+func (r *Run) variables() {
+	own := r.levels[0].Env
+	for _, setting := range r.Env {
+		name, value, _ := strings.Cut(setting, "=")
+		role, ok := variableRole(own, name)
+		if !ok {
+			role, ok = variableRole(everyProgram, name)
+			if ok && role != Code && r.Spec.Plain && own == "" && role != Write {
+				continue
+			}
+		}
+		if !ok && r.Spec.Plain && own == "" && word.Known(name) {
+			continue
+		}
+		if !ok {
+			role, ok = roleOf(name)
+		}
+		switch {
+		case !ok:
+			r.Unvetted, r.Plain = append(r.Unvetted, setting), false
+		case harmlessValue(name, role, value):
+		case role == Code && value == "":
+			r.Inject(setting, name)
+		case role == Write:
+			r.World.Touch(r.Dir, Use{Verb: action.Write, Path: value, Through: name})
+		default:
+			r.apply(role, value, name)
+		}
+	}
+}
+
+// harmlessValue recognises the usual values of variables that could run code.
+func harmlessValue(name string, role Role, value string) bool {
+	if role == Shell {
+		return value == "" || value == "cat" || value == "true" || value == ":" || value == "false"
+	}
+	var options string
+	switch name {
+	case "NODE_OPTIONS":
+		options = "--max-old-space-size --max_old_space_size --no-warnings --no-deprecation --enable-source-maps " +
+			"--experimental-vm-modules --trace-warnings --trace-deprecation --openssl-legacy-provider --unhandled-rejections"
+	case "GOFLAGS":
+		options = "-mod -count -race -tags -v -trimpath -buildvcs -p -short -timeout"
+	case "ENV":
+		return word.Known(value) && !strings.ContainsAny(value, "/.$`") // a stage's name, not a start-up file
+	default:
+		return false
+	}
+	for option := range strings.FieldsSeq(value) {
+		option, _, _ = strings.Cut(option, "=")
+		if _, ok := answers(options, option); !ok {
+			return false
+		}
+	}
+	return word.Bounded(value)
+}
