@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -56,7 +57,7 @@ func summarize(input []byte, secrets *redact.Redactor) (jsontext.Value, string) 
 	if _, err := s.value(""); err != nil {
 		return nil, ""
 	}
-	if _, err := s.dec.ReadToken(); err != io.EOF {
+	if _, err := s.dec.ReadToken(); !errors.Is(err, io.EOF) {
 		return nil, ""
 	}
 	return s.out, s.target
@@ -173,4 +174,11 @@ func unquoteStart(raw []byte, n int) string {
 	// The only errors are the missing end and bad UTF-8, and the text is returned despite both.
 	text, _ := jsontext.AppendUnquote(nil, raw)
 	return string(text)
+}
+
+// Target returns a call in a line, as its record would: the command, path or URL
+// in its input, clipped and redacted.
+func Target(input []byte) string {
+	_, target := summarize(input, new(redact.Redactor))
+	return target
 }

@@ -171,7 +171,8 @@ func (t tail) resume(head link) (from link, torn bool) {
 	for line := range bytes.Lines(t.rest) {
 		// A torn line is never whole. It has an end only if a later write gave it one.
 		_, _, sealed := splitSeal(line)
-		if sealed || jsontext.Value(line).IsValid() || line[len(line)-1] == '\n' && line[0] != '{' {
+		_, err := jsontext.NewDecoder(bytes.NewBuffer(line)).ReadValue()
+		if sealed || err == nil || line[len(line)-1] == '\n' && line[0] != '{' {
 			torn = false
 		}
 	}

@@ -208,14 +208,15 @@ func (s *scanner) word(from int, stops string) (span, bool) {
 	i, quote := from, byte(0)
 	for ; i < len(text) && (quote != 0 || !ends(i)); i++ {
 		c := text[i]
-		if c == '\\' && quote != '\'' {
+		if quote == 0 && isQuote(c) && i > from && ends(i+1) {
+			break // it closes a quote around the whole, as in sh -c "TOKEN=x"
+		}
+		switch {
+		case c == '\\' && quote != '\'':
 			i++
-		} else if c == quote {
+		case c == quote:
 			quote = 0
-		} else if quote == 0 && isQuote(c) {
-			if i > from && ends(i+1) {
-				break // it closes a quote around the whole, as in sh -c "TOKEN=x"
-			}
+		case quote == 0 && isQuote(c):
 			quote = c
 		}
 	}
@@ -251,7 +252,7 @@ func (s *scanner) literal(start, end int) (span, bool) {
 	name, variable := strings.CutPrefix(value, "$")
 	variable = variable && !isDigit(at(name, 0)) && strings.Trim(name, "{}ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == ""
 	if strings.HasPrefix(value, "$(") {
-		// The scan goes on inside, so this must not be reached once for each level.
+		// The scan goes on inside it. Deep nesting is redacted whole, which keeps that linear.
 		return span{start, end}, strings.Count(value, "$(") > 8
 	}
 	return span{start, end}, !variable && value != "true" && value != "false" && value != "null" && value != "…"

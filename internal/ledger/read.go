@@ -1,0 +1,218 @@
+package ledger
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/verge/verge/internal/action"
+)
+
+// Filter selects records. An empty field selects all.
+type Filter struct {
+	// Verdicts and Projects select the records with any of their values.
+	Verdicts          []action.Verdict
+	Projects          []string
+	Kind              Kind
+	Tool, Agent, Call string
+	// ID and Session select by their first characters.
+	ID, Session string
+	Since       time.Time
+	// Text must occur in the record as stored, with the same letter case.
+	Text string
+}
+
+// Reader reads the records that a filter selects. It takes no lock, and checks
+// each record's own hash but not the chain.
+type Reader struct {
+	// Damaged counts the selected lines that were left out as changed or unreadable.
+	Damaged int
+
+	stateDir string
+	filter   Filter
+	// A line is decoded only if it holds one needle of each group, and a time
+	// that does not sort before since.
+	needles [][][]byte
+	since   []byte
+	// offset is how much of file has been read.
+	file   os.FileInfo
+	offset int64
+}
+
+// NewReader returns a reader at the start of the ledger, which need not exist yet.
+func NewReader(stateDir string, f Filter) *Reader {
+	r := &Reader{stateDir: stateDir, filter: f}
+	r.needles = slices.Concat(
+		needles("id", f.ID), needles("call", f.Call), needles("session", f.Session), needles("agent", f.Agent),
+		needles("verdict", f.Verdicts...), needles("tool", f.Tool), needles("project", f.Projects...), needles("kind", f.Kind),
+	)
+	if f.Text != "" {
+		quoted := appendString(nil, f.Text)
+		r.needles = append(r.needles, [][]byte{quoted[1 : len(quoted)-1]})
+	}
+	if !f.Since.IsZero() {
+		r.since = f.Since.UTC().AppendFormat(nil, timeLayout)
+	}
+	return r
+}
+
+// needles returns the group that finds a member with any of the values, or no
+// group if there is nothing to find. A needle lacks the first quote, which is
+// too common a byte to search for, and the last, so that it matches a prefix.
+func needles[S ~string](name string, values ...S) [][][]byte {
+	var group [][]byte
+	for _, value := range slices.Compact(slices.Clone(values)) {
+		if value != "" {
+			quoted := appendString([]byte(name+`":`), string(value))
+			group = append(group, quoted[:len(quoted)-1])
+		}
+	}
+	if group == nil {
+		return nil
+	}
+	return [][][]byte{group}
+}
+
+// Latest returns the last n records, oldest first, and moves to the ledger's
+// end. It reads backwards, and no further than it must.
+func (r *Reader) Latest(n int) ([]*Record, error) {
+	file, size, err := r.open()
+	if file == nil {
+		return nil, err
+	}
+	defer file.Close()
+	var records []*Record
+	r.offset = size
+	last := true
+	err = backward(file, size, func(line []byte) bool {
+		if last && unfinished(line) {
+			r.offset -= int64(len(line))
+		} else if record := r.selected(line); record != nil {
+			records = append(records, record)
+		}
+		last = false
+		return len(records) < n
+	})
+	slices.Reverse(records)
+	return records, err
+}
+
+// Rest calls visit with each record not yet read, until visit fails. Called
+// again later, it goes on with the records added since.
+func (r *Reader) Rest(visit func(*Record) error) error {
+	file, size, err := r.open()
+	if file == nil {
+		return err
+	}
+	defer file.Close()
+	return forward(file, r.offset, size, func(line []byte) error {
+		if r.offset+int64(len(line)) == size && unfinished(line) {
+			return nil
+		}
+		r.offset += int64(len(line))
+		if record := r.selected(line); record != nil {
+			return visit(record)
+		}
+		return nil
+	})
+}
+
+// open opens the ledger, and goes back to its start if it was replaced.
+func (r *Reader) open() (*os.File, int64, error) {
+	file, size, err := openLedger(r.stateDir)
+	if file == nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		file.Close()
+		return nil, 0, err
+	}
+	if r.file == nil || !os.SameFile(r.file, info) || size < r.offset {
+		r.file, r.offset = info, 0
+	}
+	return file, size, nil
+}
+
+// unfinished reports whether the ledger's last line may still be being written.
+func unfinished(line []byte) bool {
+	_, _, sealed := splitSeal(line)
+	return !sealed && line[len(line)-1] != '\n'
+}
+
+// selected returns the record on a line if the filter selects it, and else nil.
+func (r *Reader) selected(line []byte) *Record {
+	if r.since != nil {
+		// Clocks get set back, so an old record does not end the search.
+		if _, at, _ := bytes.Cut(line, []byte(`time":"`)); bytes.Compare(at, r.since) < 0 {
+			return nil
+		}
+	}
+	for _, group := range r.needles {
+		if !slices.ContainsFunc(group, func(needle []byte) bool { return bytes.Contains(line, needle) }) {
+			return nil
+		}
+	}
+	record := new(Record)
+	if _, ok := unseal(line); !ok || json.Unmarshal(line, record) != nil {
+		if _, _, whole := splitSeal(line); whole {
+			r.Damaged++
+		}
+		return nil
+	}
+	if !r.filter.selects(record) {
+		return nil
+	}
+	record.Line = bytes.Clone(bytes.TrimSuffix(line, []byte("\n")))
+	return record
+}
+
+// selects confirms what the needles suggest: they also match inside an input.
+func (f *Filter) selects(r *Record) bool {
+	is := func(want, got string) bool { return want == "" || want == got }
+	return (len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, r.Verdict)) &&
+		(len(f.Projects) == 0 || slices.Contains(f.Projects, r.Project)) &&
+		is(string(f.Kind), string(r.Kind)) && is(f.Tool, r.Tool) && is(f.Agent, r.Agent) && is(f.Call, r.Call) &&
+		strings.HasPrefix(r.ID, f.ID) && strings.HasPrefix(r.Session, f.Session)
+}
+
+// maxStory is more records than one call leaves.
+const maxStory = 100
+
+// Story returns every record of one call, oldest first. The call is named by
+// the ID of any of its records, or else by the client's own identifier.
+func Story(stateDir, id string) ([]*Record, error) {
+	var found []*Record
+	var err error
+	if id == "" {
+		return nil, nil
+	}
+	if len(id) == idLen {
+		found, err = NewReader(stateDir, Filter{ID: id}).Latest(1)
+	} else if len(id) < idLen {
+		found, err = NewReader(stateDir, Filter{ID: id}).Latest(2)
+	}
+	if err == nil && len(found) == 0 {
+		found, err = NewReader(stateDir, Filter{Call: id}).Latest(1)
+	}
+	switch {
+	case err != nil || len(found) == 0:
+		return nil, err
+	case len(found) > 1:
+		return nil, fmt.Errorf("both %s and %s start with %q; give more of the ID", found[0].ID, found[1].ID, id)
+	case found[0].Call == "":
+		return found, nil
+	}
+	named := found[0]
+	story, err := NewReader(stateDir, Filter{Call: named.Call, Session: named.Session}).Latest(maxStory)
+	story = slices.DeleteFunc(story, func(r *Record) bool { return r.Session != named.Session })
+	if !slices.ContainsFunc(story, func(r *Record) bool { return r.ID == named.ID }) {
+		return found, err // a client that reuses its identifiers ties nothing together
+	}
+	return story, err
+}
