@@ -2,6 +2,7 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/verge/verge/internal/action"
@@ -30,6 +31,9 @@ func (s *Set) LoadAgent(agentType string) (Agent, bool) {
 			}
 		}
 	}
+	if search.flawed != nil {
+		return *search.flawed, true
+	}
 	// What could not be read may be the definition, so the caller must hear of it.
 	return Agent{Name: agentType, Problems: search.problems}, len(search.problems) > 0
 }
@@ -37,6 +41,9 @@ func (s *Set) LoadAgent(agentType string) (Agent, bool) {
 type agentSearch struct {
 	agentType string
 	problems  []Problem
+	// flawed is the first definition that the client would pass over. It must
+	// not hide the one that the client uses, but is better than none.
+	flawed *Agent
 }
 
 // in searches one folder. In a plugin, the file's name stands in for a missing
@@ -58,7 +65,7 @@ func (a *agentSearch) in(root, name string, plugin bool) (Agent, bool) {
 		if err != nil || !namesake && !strings.Contains(header, name) {
 			continue
 		}
-		front := parseFrontmatter(header, "name", "tools", "disallowedTools")
+		front := parseFrontmatter(header, "name", "description", "tools", "disallowedTools")
 		declared := front.get("name")
 		if declared == nil && (!plugin || !namesake) || declared != nil && strings.TrimSpace(declared.text) != name {
 			continue
@@ -69,7 +76,12 @@ func (a *agentSearch) in(root, name string, plugin bool) (Agent, bool) {
 				continue
 			}
 		}
-		found = append(found, readAgent(a.agentType, path, front))
+		agent := readAgent(a.agentType, path, front)
+		if description := front.get("description"); strings.HasPrefix(header, "---") && (plugin || description != nil && description.kind != kindNull) {
+			found = append(found, agent)
+		} else if a.flawed == nil {
+			a.flawed = &agent
+		}
 	}
 	if len(found) == 0 {
 		return Agent{}, false
@@ -134,6 +146,9 @@ func readAgent(name, path string, front *node) Agent {
 	}
 	if tools := front.get("tools"); tools != nil {
 		agent.Limited, agent.Tools, agent.Source = true, rules(tools), tools.keyAt.in(path)
+	}
+	if slices.ContainsFunc(agent.Tools, func(tool Name) bool { return tool.Text == "*" }) {
+		agent.Limited, agent.Tools = false, nil
 	}
 	agent.Disallowed = rules(front.get("disallowedTools"))
 	return agent

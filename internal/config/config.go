@@ -138,7 +138,8 @@ type Problem struct {
 // Agent is a subagent's definition.
 type Agent struct {
 	Name string
-	// Limited is set when the definition has a tools key, even an empty one.
+	// Limited is set when the definition has a tools key, even an empty one,
+	// that does not grant every tool with "*".
 	Limited bool
 	// Tools and Disallowed hold rules as written, such as "Bash(git diff *)".
 	Tools, Disallowed []Name

@@ -14,7 +14,7 @@ import (
 // be an absolute path.
 func Load(places Places, project string) *Set {
 	s := &Set{Places: places, Project: filepath.Clean(project), DefaultMode: action.ModeDefault}
-	folders, main := findCheckout(s.Project)
+	folders, main := findCheckout(s.Project, places.Home)
 	s.Checkout, s.Folder = folders[len(folders)-1], main
 
 	s.readManaged()

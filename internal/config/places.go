@@ -49,8 +49,9 @@ func FindProject(cwd, home string) string {
 
 // findCheckout returns the folders from project up to the top of its git
 // checkout, and the main checkout, which is the top unless that is a worktree.
-func findCheckout(project string) (folders []string, main string) {
-	for dir := project; ; dir = filepath.Dir(dir) {
+// A repository of dotfiles does not make one project of a whole home folder.
+func findCheckout(project, home string) (folders []string, main string) {
+	for dir := project; dir != home; dir = filepath.Dir(dir) {
 		folders = append(folders, dir)
 		if info, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 			if info.IsDir() {
@@ -59,9 +60,10 @@ func findCheckout(project string) (folders []string, main string) {
 			return folders, mainCheckout(dir)
 		}
 		if dir == filepath.Dir(dir) {
-			return folders[:1], project
+			break
 		}
 	}
+	return []string{project}, project
 }
 
 // mainCheckout follows a worktree's .git file to the checkout that owns it.

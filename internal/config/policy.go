@@ -174,7 +174,7 @@ func (l *layer) readPrograms(object *node) []Program {
 func nearest(word string, keys []string) (key string, alike bool) {
 	word = strings.ToLower(word[:min(len(word), 40)])
 	key = slices.MinFunc(keys, func(a, b string) int { return distance(word, a) - distance(word, b) })
-	return key, distance(word, key) <= (len(key)+2)/2
+	return key, distance(word, key) <= min(2, len(word)-1)
 }
 
 // distance is the Levenshtein distance between two words.

@@ -61,7 +61,7 @@ func nextWord(text string) (node, int) {
 	}
 	rest := strings.TrimLeftFunc(text, func(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' })
 	word := node{text: text[:len(text)-len(rest)]}
-	if word.text == "true" {
+	if word.text == "true" || word.text == "false" {
 		word.kind = kindBool
 	}
 	return word, max(1, len(word.text))

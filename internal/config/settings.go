@@ -43,7 +43,8 @@ func (l *layer) readSettings(text string) *node {
 	}
 	on := func(parent *node, keys ...string) *action.Source {
 		for _, key := range keys {
-			if n := parent.get(key); n.isTrue() || n.str() == "disable" {
+			// A value that cannot be read counts as on, the strict side of every switch.
+			if n := parent.get(key); n != nil && n.kind != kindNull && n.text != "false" {
 				return l.place(n, true)
 			}
 		}

@@ -35,16 +35,15 @@ func Trust(places Places, project string) error { return Load(places, project).T
 // Trust records trust in the files as the set read them, so that what a person
 // was shown is what gets trusted. It takes effect at the next [Load].
 func (s *Set) Trust() error {
+	if err := s.Trustable(); err != nil {
+		return err
+	}
 	folder := realPath(s.Folder)
 	record, _ := readTrust(s.Places, folder) // a damaged record is replaced
 	if record == nil {
 		record = &trustRecord{trustVersion, folder, map[string]string{}}
 	}
 	for _, l := range s.layers {
-		if l.inRepository() && l.broken() {
-			first := l.problems[0]
-			return fmt.Errorf("%s: %s. %s", first.Source, first.Message, first.Remedy)
-		}
 		if l.inRepository() && l.Verge {
 			record.Policies[filepath.Join(realPath(l.root), ".verge", "policy.yaml")] = s.digest(l)
 		}
@@ -59,9 +58,21 @@ func (s *Set) Trust() error {
 	return nil
 }
 
+// Trustable returns the first fault in the project's own files. Nobody can be
+// shown what such a file would loosen, so it cannot be trusted.
+func (s *Set) Trustable() error {
+	for _, l := range s.layers {
+		if l.inRepository() && l.broken() {
+			first := l.problems[0]
+			return fmt.Errorf("%s: %s\n%s", first.Source, first.Message, first.Remedy)
+		}
+	}
+	return nil
+}
+
 // Untrust takes back what [Trust] gave. Claude Code's own trust in the folder stays.
 func Untrust(places Places, project string) error {
-	_, folder := findCheckout(filepath.Clean(project))
+	_, folder := findCheckout(filepath.Clean(project), places.Home)
 	if err := os.Remove(trustPath(places, realPath(folder))); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot revoke trust: %w", err)
 	}

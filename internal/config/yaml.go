@@ -14,7 +14,7 @@ func parseYAML(text string) (*node, *syntaxError) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	root := &node{}
 	// An alias repeats what it names, so a short text can stand for a huge tree.
-	converter := yamlConverter{budget: len(text) + 100_000}
+	converter := yamlConverter{budget: len(text) + min(8*len(text), 100_000) + 8}
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -52,7 +52,7 @@ type yamlConverter struct {
 
 func (c *yamlConverter) convert(y *yaml.Node, depth int) node {
 	n := node{at: position{int32(y.Line), int32(y.Column)}}
-	if c.budget--; c.fault == nil && c.budget < 0 {
+	if c.budget -= 1 + len(y.Value)/8; c.fault == nil && c.budget < 0 {
 		c.fault = &syntaxError{n.at, "aliases repeat too much of the file"}
 	} else if c.fault == nil && depth > maxDepth {
 		c.fault = &syntaxError{n.at, errTooDeep.Error()}
