@@ -122,7 +122,15 @@ func (p *reader) subcommand(w string) bool {
 	sub, name := find(p.Spec.Subs, w)
 	switch {
 	case sub != nil && sub.Means != "":
-		p.rest = append(strings.Fields(sub.Means), p.rest...)
+		means, up := strings.CutPrefix(sub.Means, "../")
+		if up {
+			// Rules for the group as written, "docker image *", still hold.
+			p.tail = p.rest
+			p.AlsoIs(append(slices.Clone(p.Sub), name)...)
+			p.Sub, p.levels = p.Sub[:len(p.Sub)-1], p.levels[:len(p.levels)-1]
+			p.Spec = p.levels[len(p.levels)-1]
+		}
+		p.rest = append(strings.Fields(means), p.rest...)
 		return true
 	case sub == nil && p.Spec.Default != "" && word.Known(w):
 		p.rest, p.Defaulted = append([]string{w}, p.rest...), true

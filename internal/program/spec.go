@@ -19,6 +19,7 @@ type Spec struct {
 	// the description: "md5sum sha1sum".
 	Name string
 	// Means makes the name short for other words: "run test" for npm's "test".
+	// After "../" they start one level up: "../push" for "docker image push".
 	Means string
 	// Plain says that the effects described here are all that the program does.
 	// It then needs no rule of its own. A program that runs project code, or
