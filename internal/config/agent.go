@@ -61,7 +61,7 @@ func (a *agentSearch) in(root, name string, plugin bool) (Agent, bool) {
 		if err != nil && namesake && !absent(path, err) {
 			a.problems = append(a.problems, unreadable(path, err))
 		}
-		header, _ := splitFrontmatter(text)
+		header := frontmatter(text)
 		if err != nil || !namesake && !strings.Contains(header, name) {
 			continue
 		}

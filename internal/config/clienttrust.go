@@ -36,8 +36,9 @@ func accepted(file io.ReaderAt, size int64, folder string) bool {
 	if err != nil {
 		return false
 	}
-	const window = 16 << 10
-	buffer := make([]byte, min(size, window)+int64(len(key)))
+	// In a new process a fresh page of memory costs more than a read does.
+	window := min(max(size/32, 2<<10), 64<<10)
+	buffer := make([]byte, window+int64(len(key)))
 	for start := int64(0); start < size; start += window {
 		// Windows overlap by a key and the byte before it.
 		n, _ := file.ReadAt(buffer[:min(int64(len(buffer)), size-start)], start)

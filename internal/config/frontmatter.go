@@ -5,17 +5,16 @@ import (
 	"unicode"
 )
 
-// splitFrontmatter cuts a Markdown file after its frontmatter. The header keeps
-// its opening line, so that lines in it have the file's numbers.
-func splitFrontmatter(text string) (header, body string) {
+// frontmatter returns the header of a Markdown file, or "". It keeps its
+// opening line, so that lines in it have the file's numbers.
+func frontmatter(text string) string {
 	rest, ok := strings.CutPrefix(strings.TrimLeft(text, " \t\r\n"), "---")
 	first, _, _ := strings.Cut(rest, "\n")
 	end := strings.Index(rest, "\n---")
 	if !ok || strings.TrimSpace(first) != "" || end < 0 {
-		return "", text
+		return ""
 	}
-	end += len(text) - len(rest) + 1
-	return text[:end], text[end:]
+	return text[:len(text)-len(rest)+end+1]
 }
 
 // parseFrontmatter returns the wanted keys of a header. Many real headers are
@@ -60,7 +59,7 @@ func splitRules(text string) []string {
 			depth++
 		case r == ')':
 			depth = max(0, depth-1)
-		case depth == 0 && (r == ',' || r < 0x80 && unicode.IsSpace(r)):
+		case depth == 0 && (r == ',' || r <= unicode.MaxASCII && unicode.IsSpace(r)):
 			if i > start {
 				rules = append(rules, text[start:i])
 			}

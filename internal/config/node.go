@@ -21,7 +21,7 @@ const (
 )
 
 func (k kind) String() string {
-	return [...]string{"empty", "true or false", "a number", "a string", "a list", "an object"}[k]
+	return [...]string{"null", "true or false", "a number", "a string", "a list", "an object"}[k]
 }
 
 // position is a line and a column in characters, both counted from 1.

@@ -54,6 +54,8 @@ func TestBrokenPolicyKeepsItsDenies(t *testing.T) {
 		"programs: {p: {plain: yes}}\ndeny: ['Bash(a: b)']":         "2:23 plain must be true or false",
 		"deny:\n\t- 'Bash(a: b)' # why":                             "3:0 not valid YAML",
 		"deny:\n  - rule: 'Bash(a: b)'\n    reason: no: never":      "4:0 not valid YAML",
+		"deny: [{reason: Ask Bash, rule: 'Bash(a: b)'}]\n}":         "not valid YAML",
+		"agents:\n  r: {deny: ['Bash(a: b)']}\n}":                   "not valid YAML",
 		"deny: [\n  'Bash(a: b)',\n":                                "not valid YAML",
 		"---\ndeny: ['Bash(a: b)']":                                 "3:1 not valid YAML: the file holds a second document",
 		"agents:\n  r:\n    deny:\n    - 'Bash(a: b)'\n   x: 'y":    "not valid YAML",

@@ -34,7 +34,7 @@ func readText(path string) (string, error) {
 	}
 	data := make([]byte, size)
 	n, err := file.ReadAt(data, 0)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return "", err
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data[:n])

@@ -121,12 +121,11 @@ func salvageYAML(text string) *node {
 		member := node{kind: kindObject, key: key, at: at, keyAt: at}
 		if startsList {
 			member.kind, member.kids = kindList, looseRules(value, at)
-		} else if whole, _ := parseYAML(value); whole != nil {
-			member.kind, member.kids = whole.kind, whole.kids
-			moveTo(member.kids, at)
-		}
-		if member.kind == kindNull {
-			member.kind = kindObject
+		} else if strings.Contains(value, "deny") || strings.Contains(value, "ask") {
+			if inline, _ := parseYAML(value); inline.is(kindObject) {
+				member.kids = inline.kids
+				moveTo(member.kids, at)
+			}
 		}
 		parent := open[len(open)-1].node
 		parent.kids = append(parent.kids, member)
@@ -138,19 +137,23 @@ func salvageYAML(text string) *node {
 // looseRules returns the rules on one line of a broken YAML list.
 func looseRules(text string, at position) []node {
 	text = strings.Trim(text, " \t[],")
-	if text == "" || text[0] == '#' || strings.HasPrefix(text, "reason:") {
+	if text == "" || text[0] == '#' {
 		return nil
 	}
-	if whole, _ := parseYAML(text); whole.get("rule") != nil {
-		return []node{{kind: kindString, text: whole.get("rule").text, at: at}}
-	}
 	var rules []node
+	inReason := false
 	for _, word := range splitRules(text) {
-		if strings.HasPrefix(word, "#") || word == "reason:" {
+		if strings.HasPrefix(word, "#") {
 			break
 		}
-		if word = strings.Trim(word, `"'{}[]`); word != "" && word != "rule:" {
-			rules = append(rules, node{kind: kindString, text: word, at: at})
+		name := strings.Trim(word, `"'{}[]`)
+		switch {
+		case name == "reason:" || name == "rule:":
+			inReason = name == "reason:"
+		case inReason:
+			inReason = !strings.HasSuffix(word, "}")
+		case name != "":
+			rules = append(rules, node{kind: kindString, text: name, at: at})
 		}
 	}
 	return rules

@@ -163,7 +163,7 @@ func FuzzFiles(f *testing.F) {
 		if junk.readSettings(permissions(`"deny": ["Read(x)"]`) + text); !slices.Contains(inForce(junk.rules), "deny Read(x)") {
 			t.Errorf("lost the deny: %v", junk.rules)
 		}
-		header, _ := splitFrontmatter(text)
+		header := frontmatter(text)
 		readAgent("a", "a.md", parseFrontmatter(header, "tools", "disallowedTools"))
 		readSkill("SKILL.md", text)
 	})

@@ -64,7 +64,7 @@ func findSkill(name string, skills, commands []string) (Skill, bool) {
 				continue
 			}
 			text, _ := readText(path)
-			header, _ := splitFrontmatter(text)
+			header := frontmatter(text)
 			if path == filepath.Join(dir, "SKILL.md") && filepath.Base(dir) == name ||
 				strings.Contains(header, name) && parseFrontmatter(header, "name").get("name").str() == name {
 				return readSkill(path, text), true
@@ -78,7 +78,7 @@ func findSkill(name string, skills, commands []string) (Skill, bool) {
 // a line or after a space, and blocks that open with ```!.
 func readSkill(path, text string) Skill {
 	skill := Skill{Dir: filepath.Dir(path)}
-	header, _ := splitFrontmatter(text)
+	header := frontmatter(text)
 	lines := cursor{text: text}
 	for i := len(header); ; {
 		bang := strings.IndexByte(text[i:], '!')

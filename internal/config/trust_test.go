@@ -91,7 +91,7 @@ func TestClientState(t *testing.T) {
 	check(`{"history": "\"/app\": {\"hasTrustDialogAccepted\": true}"}`, false)
 	check(`{"projects": {"/app": {"hasTrust`, false)
 	check("", false)
-	for pad := 16<<10 - 40; pad < 16<<10+5; pad++ { // the key meets the window's edge
+	for pad := 2<<10 - 40; pad < 2<<10+5; pad++ { // the key meets the window's edge
 		check(`{"projects": {`+strings.Repeat(" ", pad)+`"/app": `+yes+`}}`, true)
 	}
 }
