@@ -67,6 +67,8 @@ func (a *app) rootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		a.trustCommand(),
+		a.logCommand(),
 		a.versionCommand(),
 	)
 	return root

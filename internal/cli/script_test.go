@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -21,9 +22,11 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs each transcript in testdata with HOME at $WORK/home. Beside
-// testscript's own commands there is
+// testscript's own commands there are
 //
 //	status N PROGRAM ARGS...   like exec, but the exit status must be N
+//	expand FILES...            expand $VARIABLES in files
+//	replace FILE OLD NEW       replace text in a file
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
@@ -36,7 +39,17 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TZ", "UTC")
 			return os.MkdirAll(home, 0o700)
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": scriptStatus},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": scriptStatus,
+			"expand": func(ts *testscript.TestScript, _ bool, files []string) {
+				for _, file := range files {
+					rewrite(ts, file, os.Expand(ts.ReadFile(file), ts.Getenv))
+				}
+			},
+			"replace": func(ts *testscript.TestScript, _ bool, args []string) {
+				rewrite(ts, args[0], strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2]))
+			},
+		},
 	})
 }
 
@@ -54,4 +67,8 @@ func scriptStatus(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
+}
+
+func rewrite(ts *testscript.TestScript, file, text string) {
+	ts.Check(os.WriteFile(ts.MkAbs(file), []byte(text), 0o600))
 }

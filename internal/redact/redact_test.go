@@ -79,6 +79,7 @@ var cases = []string{
 	`TOKEN_FILE=/run/t max_tokens=5 AUTHOR=me sortKey=a`,
 	`sort -u --key=2 file; mkdir -p dir; git push -u origin main`,
 	`mysql -p db`,
+	`echo "=== TESTS PASS ==="`,
 	`docker login --password-stdin example.com`,
 	`psql --no-password db`,
 	`npm run token:refresh`,

@@ -153,7 +153,7 @@ func (s *scanner) assigned(start, end int) (span, bool) {
 	text, name, before := s.text, s.text[start:end], at(s.text, start-1)
 	closed := skip(text, end, `\"']`)
 	sign := skip(text, closed, " \t")
-	if c := at(text, sign); c != '=' && c != ':' {
+	if c := at(text, sign); c != '=' && c != ':' || strings.HasPrefix(text[sign:], "===") {
 		return span{}, false
 	}
 	query := (before == '?' || before == '&') && at(text, end) == '='

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/ledger"
+)
+
+// shownReasons is about what fits on a screen.
+const shownReasons = 12
+
+// printDecision explains a verdict in full.
+func printDecision(out *printer, w workspace, call action.Call, d action.Decision) {
+	out.line("%-5s  %s", verdictLabel(d.Verdict), bold.of(w.callText(call.Tool, ledger.Target(call.Input))))
+	meaning := "Verge refuses this call"
+	switch d.Verdict {
+	case action.Allow:
+		meaning = "It runs without a prompt"
+	case action.Pass:
+		meaning = "Verge leaves it to the client, which may prompt"
+	case action.Ask:
+		meaning = "It runs only if a person approves"
+	}
+	if call.Agent != "" {
+		meaning += " (subagent " + call.Agent + ", " + string(call.Mode) + " mode)."
+	} else {
+		meaning += " (" + string(call.Mode) + " mode)."
+	}
+	out.line("       %s", dim.of(meaning))
+	if len(d.Reasons) == 0 {
+		return
+	}
+	out.line("")
+	shown := d.Reasons[:min(len(d.Reasons), shownReasons)]
+	printReasons(out, w, shown)
+	if more := len(d.Reasons) - len(shown); more > 0 {
+		out.line("  and %s, none stricter; --json lists all", count(more, "more reason"))
+	}
+}
+
+// printVerdictLine prints a verdict on one line, with its strongest reason.
+func printVerdictLine(out *printer, w workspace, call action.Call, d action.Decision) {
+	why := ""
+	if len(d.Reasons) > 0 {
+		r := d.Reasons[0]
+		why = cmp.Or(r.Rule, w.shortText(r.Message))
+		if r.Effect != nil && r.Effect.Verb != action.Execute && d.Verdict.Stops() {
+			why = w.effectText(r.Effect) + ": " + why
+		}
+	}
+	what := w.callText(call.Tool, ledger.Target(call.Input))
+	out.line("  %-5s  %-32s  %s", verdictLabel(d.Verdict), ellipsize(what, 60), dim.of(ellipsize(why, 100)))
+}
+
+// printReasons prints a block for each reason: the effect, the rule and its
+// place, the chain that leads to the effect, and the remedy.
+func printReasons(out *printer, w workspace, reasons []action.Reason) {
+	field := func(name, value string) {
+		if value != "" {
+			out.line("         %-7s %s", dim.of(name), value)
+		}
+	}
+	for i, r := range reasons {
+		message := w.shortText(r.Message)
+		heading := message
+		if r.Effect != nil {
+			heading = w.effectText(r.Effect)
+		} else {
+			message = ""
+		}
+		out.line("  %-5s  %s", verdictLabel(r.Verdict), cmp.Or(heading, "the whole call"))
+
+		// Twenty files under one rule need the rule only once, after the last.
+		if i+1 < len(reasons) && sameGrounds(r, reasons[i+1]) {
+			continue
+		}
+		if r.Rule != "" {
+			field("rule", strings.TrimSpace(r.Rule+"  "+w.placeText(action.Source{File: r.File, Line: r.Line})))
+		} else {
+			field("in", w.placeText(action.Source{File: r.File, Line: r.Line}))
+		}
+		field("why", message)
+		if r.Effect != nil {
+			field("via", ellipsize(w.shortText(strings.Join(r.Effect.Via, " → ")), 400))
+		}
+		field("remedy", w.shortText(r.Remedy))
+	}
+}
+
+// sameGrounds reports whether two reasons differ in nothing but their effects' verbs and targets.
+func sameGrounds(a, b action.Reason) bool {
+	if a.Effect == nil || b.Effect == nil || !slices.Equal(a.Effect.Via, b.Effect.Via) {
+		return false
+	}
+	a.Effect, b.Effect = nil, nil
+	return a == b
+}
+
+// effectText says what an effect does: "read .env", "may delete ~/notes".
+func (w workspace) effectText(e *action.Effect) string {
+	verb, target := string(e.Verb), e.Target
+	switch {
+	case e.Verb.OnPath():
+		target = w.short(target)
+		if e.Real != "" {
+			target += ", a link to " + w.short(e.Real)
+		}
+	case e.Verb == action.Connect:
+		verb = "connect to"
+	case e.Verb == action.External:
+		verb = "make an outside change:"
+	}
+	text := verb + " " + ellipsize(target, 200)
+	switch e.Certainty {
+	case action.Possible:
+		return "may " + text
+	case action.Unknown:
+		return text + " (effects unknown)"
+	default:
+		return text
+	}
+}
+
+// placeText says where a rule or a fault stands.
+func (w workspace) placeText(s action.Source) string {
+	if name, ok := strings.CutPrefix(s.File, "baseline:"); ok {
+		return "baseline: " + name
+	}
+	if s.File == "verge" {
+		return "built in"
+	}
+	s.File = w.short(s.File)
+	return s.String()
+}
+
+// shortText shortens the paths inside a text, as [workspace.short] does for one.
+func (w workspace) shortText(text string) string {
+	const separator = string(filepath.Separator)
+	for _, pair := range [...][2]string{{w.project, ""}, {w.places.Home, "~" + separator}} {
+		if dir := pair[0]; len(dir) > 1 && (pair[1] != "" || dir != w.places.Home) {
+			// Only at the start of a word is it the start of a path.
+			text = strings.ReplaceAll(" "+text+" ", " "+dir+separator+" ", " "+cmp.Or(pair[1], "."+separator)+" ")
+			text = strings.ReplaceAll(text[:len(text)-1], " "+dir+separator, " "+pair[1])[1:]
+		}
+	}
+	return text
+}
+
+// callText spells a call for a heading: a command as it is, and anything else
+// after its tool's name.
+func (w workspace) callText(tool, target string) string {
+	if tool == "Bash" && target != "" {
+		return target
+	}
+	return strings.TrimSpace(tool + " " + w.shortText(target))
+}
+
+// ellipsize cuts text to at most limit characters.
+func ellipsize(text string, limit int) string {
+	for i := range text {
+		if limit--; limit < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
