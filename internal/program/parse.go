@@ -258,7 +258,15 @@ func (p *reader) add(o Option, value string, attached bool) {
 	if attached {
 		values = append(values, value)
 	}
-	if o.Roles != "" && !o.Attached {
+	if o.Roles == string(Rest) {
+		for len(p.rest) > 0 {
+			w := p.next()
+			if w == ";" {
+				break
+			}
+			values, p.Open = append(values, w), p.Open || strings.Contains(w, word.Many)
+		}
+	} else if o.Roles != "" && !o.Attached {
 		for len(values) <= strings.Count(o.Roles, ",") && len(p.rest) > 0 {
 			values = append(values, p.next())
 			p.Open = p.Open || strings.Contains(values[len(values)-1], word.Many)
@@ -272,7 +280,7 @@ func (p *reader) record(o Option, values []string) {
 		return
 	}
 	p.Flags = append(p.Flags, action.Flag{Name: o.Name(), Value: strings.Join(values, " "), Neutral: o.Trait == traitNeutral})
-	p.given = append(p.given, given{o, values})
+	p.given = append(p.given, given{o, values, len(p.Operands)})
 }
 
 func (p *reader) finish(first string) {

@@ -32,11 +32,12 @@ const (
 	Code      Role = "code"      // loads or runs it: a plugin, a program, a configuration that can run code
 	Script    Role = "script"    // runs the file, as its ordinary job
 	Command   Role = "command"   // runs this and the remaining operands as a command
+	Rest      Role = "rest"      // an option takes the words up to a lone ";", and leaves them to Describe
 )
 
 // Roles lists every role.
 func Roles() []Role {
-	return []Role{Text, Read, ReadAll, Write, WriteAll, Edit, Delete, DeleteAll, List, Stat, Guess, Data, Dir, URL, Shell, Code, Script, Command}
+	return []Role{Text, Read, ReadAll, Write, WriteAll, Edit, Delete, DeleteAll, List, Stat, Guess, Data, Dir, URL, Shell, Code, Script, Command, Rest}
 }
 
 // Use gives an operand a role.

@@ -37,6 +37,8 @@ type Run struct {
 type given struct {
 	Option
 	values []string
+	// after is the number of operands that come before it.
+	after int
 }
 
 // The traits of an option.
