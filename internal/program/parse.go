@@ -58,7 +58,7 @@ type reader struct {
 }
 
 func (c *Catalog) read(words []string, valued int) *Run {
-	r := &Run{Command: &action.Command{Words: words}, Separator: -1}
+	r := &Run{Command: &action.Command{Words: words}, Separator: -1, roleOf: roleOf}
 	p := reader{Run: r, rest: words[1:], valued: valued}
 	spec, name := c.lookup(words[0])
 	if spec != nil && spec.Means != "" {

@@ -31,6 +31,8 @@ type Run struct {
 	tail     []string
 	doubts   int
 	readings []*Run
+	// roleOf is the function of that name. A table cannot refer to it directly.
+	roleOf func(variable string) (Role, bool)
 }
 
 // given is an option as the command gives it.

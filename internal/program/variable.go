@@ -104,6 +104,19 @@ func harmlessValue(name string, role Role, value string) bool {
 			"--experimental-vm-modules --trace-warnings --trace-deprecation --openssl-legacy-provider --unhandled-rejections"
 	case "GOFLAGS":
 		options = "-mod -count -race -tags -v -trimpath -buildvcs -p -short -timeout"
+	case "PYTHONPATH", "RUBYLIB", "PERL5LIB", "NODE_PATH":
+		// Folders below the working one hold the project's own code.
+		return word.Known(value) && !strings.Contains(":"+value, ":/") && !strings.Contains(value, "..") && !strings.Contains(value, "~")
+	case "GOTOOLCHAIN":
+		return value == "local" || value == "auto"
+	case "GOPROXY":
+		return value == "off" || value == "direct"
+	case "CC", "CXX":
+		options = "cc gcc clang c++ g++ clang++"
+	case "RUSTFLAGS", "RUSTDOCFLAGS":
+		options = "-D -A -W warnings -Dwarnings -Awarnings -C target-cpu -Ctarget-cpu opt-level debuginfo"
+	case "PYTEST_ADDOPTS":
+		options = "-q -v -vv -x -s --tb --no-cov --color --maxfail"
 	case "ENV":
 		return word.Known(value) && !strings.ContainsAny(value, "/.$`") // a stage's name, not a start-up file
 	default:
