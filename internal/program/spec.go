@@ -91,6 +91,9 @@ const (
 	Delegating
 	// Plus has options that start with "+", which switch off what "-" switches on.
 	Plus
+	// Unpermuted says that BSD's version ends options at the first operand, so
+	// that the value of a later option is one more file there.
+	Unpermuted
 )
 
 // Output says what a program prints, which matters once it becomes an argument.

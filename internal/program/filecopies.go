@@ -1,0 +1,181 @@
+package program
+
+import (
+	"cmp"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/tree"
+	"github.com/verge/verge/internal/word"
+)
+
+// filesBSD is set where the system's own tools are BSD's. It settles the few
+// spellings that are common on both systems and mean different things.
+const filesBSD = runtime.GOOS == "darwin"
+
+// filesBase returns the last name in a path, as far as it is known.
+func filesBase(name string) string {
+	base := path.Base(name)
+	if word.Bounded(base) {
+		return base
+	}
+	return word.Name + word.Tail(base)
+}
+
+// filesPairs calls each with every source of cp, mv, ln or install, and the
+// path at which it lands.
+func filesPairs(r *Run, each func(source, target string)) {
+	sources, destination := r.Operands, r.Value("-t")
+	inside := r.Has("-t")
+	switch last := len(sources) - 1; {
+	case inside:
+	case last == 0 && r.Program == "ln":
+		destination, inside = ".", true
+	case last == 0 && !word.Known(sources[0]):
+		destination = sources[0] // it may stand for several
+	case last < 1:
+		return
+	default:
+		sources, destination = sources[:last], sources[last]
+		inside = last > 1 || strings.HasSuffix(destination, "/") && filesKind(r, sources[0]) != tree.Folder || filesKind(r, destination) == tree.Folder
+		if r.Has("-T") || r.Program == "ln" && r.Has("-n") && filesNode(r, destination, false).Kind == tree.Link {
+			inside = false
+		}
+	}
+	for _, source := range sources {
+		target := destination
+		switch base := filesBase(source); {
+		case !inside, base == "." || base == "..":
+		case filesBSD && r.Program == "cp" && strings.HasSuffix(source, "/"):
+		case r.Has("--parents"):
+			target = tree.Abs(destination, strings.TrimLeft(source, "/"))
+			filesMakeParents(r, target)
+		default:
+			target = tree.Abs(destination, base)
+		}
+		if r.Has("-b", "--backup", "-S") && filesKind(r, target) != tree.Missing {
+			r.Use(Read, target)
+			r.Use(Write, target+cmp.Or(r.Value("-S"), "~"))
+		}
+		each(source, target)
+	}
+}
+
+// filesNode returns the node that a copy of name would be.
+func filesNode(r *Run, name string, follow bool) tree.Node {
+	if name = r.Abs(name); !word.Known(name) {
+		return tree.Node{Kind: tree.File, Text: word.Any}
+	}
+	view := r.World.Tree()
+	place, _ := view.Resolve(name, follow) // a loop is Missing
+	node := view.Node(place.Real)
+	_, made := view.Made(place.Real)
+	switch {
+	case node.Kind == tree.Missing || node.Kind == tree.Special:
+		return tree.Node{Kind: tree.File, Text: word.Any}
+	case node.Kind == tree.Folder || node.Kind == tree.File && !made && node.From == "":
+		node.From = place.Real
+	}
+	return node
+}
+
+// filesLand reports that node, and all below it, is put at target. Replace says
+// that a link there is replaced, not written through.
+func filesLand(r *Run, node tree.Node, target string, replace bool) {
+	if node.Kind != tree.Folder || !word.Known(r.Abs(target)) {
+		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target, KeepLink: replace, Tree: node.Kind == tree.Folder})
+		r.World.Make(r.Dir, target, node)
+		return
+	}
+	view := r.World.Tree()
+	if real := view.Real(r.Abs(target)); tree.Within(real, node.From) {
+		// A folder inside itself has no end.
+		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target, Tree: true})
+		r.Unclear(target)
+		return
+	}
+	r.World.Make(r.Dir, target, node)
+	// What the target holds already is written only if the source has its like.
+	arrives := func(e tree.Entry) tree.Choice {
+		if e.Depth > 0 && view.Node(path.Join(node.From, strings.TrimPrefix(e.Shown, target))).Kind == tree.Missing {
+			return 0
+		}
+		return tree.Take | tree.Descend
+	}
+	r.World.Sweep(Sweep{Verb: action.Write, Selection: &tree.Selection{Dir: r.Dir, Roots: []string{target}, Filter: arrives}})
+}
+
+func filesArchive(r *Run) {
+	if r.Has("-a") {
+		r.Imply("-r")
+	}
+}
+
+func filesCopy(r *Run) {
+	recursive, links := r.Has("-r"), r.Last("-L", "-H", "-P", "-d", "-a")
+	capital := func(w string) bool { return strings.HasPrefix(w, "-") && strings.Contains(w, "R") }
+	if links == "" && (!recursive || filesBSD && !slices.ContainsFunc(r.Words, capital)) {
+		links = "-L"
+	}
+	follow := links == "-L" || links == "-H"
+	filesPairs(r, func(source, target string) {
+		node := filesNode(r, source, follow)
+		switch {
+		case r.Has("-s") && !recursive:
+			filesLand(r, tree.Node{Kind: tree.Link, Link: source}, target, true)
+			return
+		case node.Kind == tree.Folder && !recursive && !r.Open:
+			r.Use(Stat, source) // cp skips it
+			return
+		case node.Kind == tree.Folder && links == "-L":
+			r.World.Sweep(Sweep{Verb: action.Read, Selection: &tree.Selection{Dir: r.Dir, Roots: []string{source}, Follow: true}})
+		default:
+			r.World.Touch(r.Dir, Use{Verb: action.Read, Path: source, Tree: recursive || r.Open, KeepLink: !follow})
+		}
+		if r.Has("-l", "-s") {
+			r.World.Touch(r.Dir, Use{Verb: action.Write, Path: source, Tree: recursive})
+		}
+		filesLand(r, node, target, node.Kind == tree.Link)
+	})
+}
+
+func filesMove(r *Run) {
+	filesPairs(r, func(source, target string) {
+		node := filesNode(r, source, false)
+		r.World.Touch(r.Dir, Use{Verb: action.Read, Path: source, Tree: true, KeepLink: true})
+		filesLand(r, node, target, true)
+		r.Use(DeleteAll, source)
+	})
+}
+
+func filesLink(r *Run) {
+	filesPairs(r, func(source, target string) {
+		node := tree.Node{Kind: tree.Link, Link: source}
+		if !r.Has("-s") || r.Has("-r") {
+			node.Link = r.Abs(source)
+		}
+		if !r.Has("-s") {
+			// A hard link is the file itself under a name that no rule knows.
+			r.World.Touch(r.Dir, Use{Verb: action.Read, Path: source})
+			r.World.Touch(r.Dir, Use{Verb: action.Write, Path: source})
+		}
+		filesLand(r, node, target, true)
+	})
+}
+
+func filesInstall(r *Run) {
+	if r.Has("-d") {
+		filesMakeFolders(r)
+		return
+	}
+	filesPairs(r, func(source, target string) {
+		r.World.Touch(r.Dir, Use{Verb: action.Read, Path: source})
+		if r.Has("-D") {
+			filesMakeParents(r, target)
+		}
+		filesLand(r, filesNode(r, source, true), target, true)
+	})
+}
