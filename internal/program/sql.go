@@ -1,0 +1,379 @@
+package program
+
+// This file reads the text given to a database shell for the parts that leave the
+// database: the shell's own commands, and SQL that names files and programs.
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/word"
+)
+
+// sqlMaxFiles is how many scripts one session is followed into.
+const sqlMaxFiles = 16
+
+type sqlKind uint8
+
+const (
+	sqlName    sqlKind = iota // a keyword or name, in lower case
+	sqlString                 // quoted text, without its quotes
+	sqlMark                   // one character of punctuation
+	sqlCommand                // a line for the shell itself: \copy, .read, source
+)
+
+type sqlToken struct {
+	kind sqlKind
+	text string
+}
+
+// sqlTokens splits text as the named program does.
+func sqlTokens(text, program string) iter.Seq[sqlToken] {
+	return func(yield func(sqlToken) bool) {
+		dots := program == "sqlite3" || program == "duckdb"
+		previous, lineStart := sqlToken{sqlMark, ";"}, true
+		for text != "" {
+			var token sqlToken
+			c := text[0]
+			switch {
+			case c <= ' ':
+				text, lineStart = text[1:], lineStart || c == '\n'
+				continue
+			case strings.HasPrefix(text, "--"), c == '#' && (program == "mysql" || dots && lineStart):
+				_, text, _ = strings.Cut(text, "\n")
+				lineStart = true
+				continue
+			case strings.HasPrefix(text, "/*") && !strings.HasPrefix(text, "/*!"):
+				_, text, _ = strings.Cut(text[2:], "*/")
+				continue
+			case c == '\\' && !dots, c == '.' && dots && lineStart, program == "mysql" && previous.text == ";" && mysqlOwn(text):
+				token.kind = sqlCommand
+				token.text, text, _ = strings.Cut(text, "\n")
+				if !yield(token) {
+					return
+				}
+				previous, lineStart = sqlToken{sqlMark, ";"}, true
+				continue
+			case c == '\'' || c == '"' || c == '`':
+				token.kind = sqlString
+				token.text, text = sqlQuoted(text, program == "mysql" || program == "psql" && previous == sqlToken{sqlName, "e"})
+			case program == "psql" && sqlDollarTag(text) != "":
+				tag := sqlDollarTag(text)
+				token.kind = sqlString
+				token.text, text, _ = strings.Cut(text[len(tag):], tag)
+			default:
+				end := strings.IndexFunc(text, func(c rune) bool { return c < 0x80 && c != '$' && netNotInName(c) })
+				if end < 0 {
+					end = len(text)
+				} else if end == 0 {
+					end, token.kind = 1, sqlMark
+				}
+				token.text, text = strings.ToLower(text[:end]), text[end:]
+			}
+			if previous, lineStart = token, false; !yield(token) {
+				return
+			}
+		}
+	}
+}
+
+// sqlQuoted splits off the quoted text at the start, in which a doubled quote is one quote.
+func sqlQuoted(text string, escapes bool) (inside, rest string) {
+	var b strings.Builder
+	for i := 1; i < len(text); i++ {
+		switch more := i+1 < len(text); {
+		case more && (escapes && text[i] == '\\' || text[i] == text[0] && text[i+1] == text[0]):
+			i++
+		case text[i] == text[0]:
+			return b.String(), text[i+1:]
+		}
+		b.WriteByte(text[i])
+	}
+	return b.String(), ""
+}
+
+// sqlDollarTag returns the $tag$ that opens a string at the start of text, or "".
+func sqlDollarTag(text string) string {
+	if text[0] == '$' {
+		if end := 1 + strings.IndexFunc(text[1:], netNotInName); end > 0 && text[end] == '$' {
+			return text[:end+1]
+		}
+	}
+	return ""
+}
+
+func mysqlOwn(text string) bool {
+	name, _, spaced := strings.Cut(strings.ReplaceAll(text[:min(len(text), 7)], "\t", " "), " ")
+	return spaced && netAmong("system source tee pager", strings.ToLower(name))
+}
+
+// sqlWords splits a line into words that may be quoted.
+func sqlWords(line string) []string {
+	var words []string
+	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
+		var w string
+		if line[0] == '\'' || line[0] == '"' {
+			w, line = sqlQuoted(line, false)
+		} else if end := strings.IndexAny(line, " \t"); end >= 0 {
+			w, line = line[:end], line[end:]
+		} else {
+			w, line = line, ""
+		}
+		words = append(words, w)
+	}
+	return words
+}
+
+// sqlSession is one run of a database shell.
+type sqlSession struct {
+	*Run
+	// remote is set when the server is another machine, whose files are its own.
+	remote bool
+	// changes is set once a statement may have changed the database.
+	changes bool
+	// files counts the scripts read, and depth those that are open.
+	files, depth int
+}
+
+func (s *sqlSession) change() {
+	if !s.changes && s.remote {
+		s.External("change")
+	}
+	s.changes = true
+}
+
+func (s *sqlSession) computed(text string) {
+	s.World.Emit(action.Effect{Verb: action.Execute, Target: word.Any, Certainty: action.Unknown, Computed: true, Downloaded: strings.Contains(text, word.Download)})
+}
+
+func (s *sqlSession) runFile(name string) {
+	if name == "-" {
+		return
+	}
+	text, ok := s.World.Text(s.Dir, name)
+	if s.files++; !ok || s.files > sqlMaxFiles {
+		s.change()
+		return
+	}
+	s.depth++
+	s.run(text)
+	s.depth--
+}
+
+// run reports what text does. The last three tokens are enough to tell what a string is for.
+func (s *sqlSession) run(text string) {
+	var last [3]sqlToken
+	statement, open := "", 0
+	for token := range sqlTokens(s.World.Unfold(text), s.Program) {
+		switch {
+		case token.kind == sqlCommand:
+			s.command(token.text)
+			statement = ""
+		case token == sqlToken{sqlMark, ";"}:
+			statement = ""
+		case token.kind == sqlMark:
+			open += strings.Count(token.text, "(") - strings.Count(token.text, ")")
+		case statement == "" && token.kind == sqlName && word.Index(token.text) == 0:
+			s.change()
+			s.computed(token.text)
+			statement = token.text
+		case token.kind == sqlName && statement == "":
+			statement = token.text
+			if !netAmong("select with values table show explain describe desc pragma set use from begin commit rollback end copy", statement) {
+				s.change()
+			}
+		case token.kind == sqlName:
+			if netAmong("insert update delete", token.text) || statement == "copy" && token.text == "from" && open == 0 {
+				s.change()
+			}
+		case token.kind == sqlString && !s.remote || last[0].text == "infile" && last[1].text == "local":
+			s.literal(statement, last, token.text)
+		}
+		// A file's name that SQL computes could be any.
+		if !s.remote && last[0].text == "(" && token.kind == sqlName && sqlFunction(last[1].text) != Text {
+			s.UseThrough(sqlFunction(last[1].text), word.Any, last[1].text)
+		}
+		last = [3]sqlToken{token, last[0], last[1]}
+	}
+}
+
+// sqlFunction returns the role of a function's first argument.
+func sqlFunction(name string) Role {
+	switch {
+	case netAmong("readfile load_file pg_read_file pg_read_binary_file lo_import read_text read_blob read_csv read_csv_auto read_json "+
+		"read_json_auto read_ndjson read_parquet read_xlsx", name):
+		return Read
+	case name == "writefile":
+		return Write
+	case name == "fsdir":
+		return ReadAll
+	case name == "load_extension" || name == "edit":
+		return Code
+	}
+	return Text
+}
+
+// literal reports what a string names, going by the tokens before it, the nearest first.
+func (s *sqlSession) literal(statement string, last [3]sqlToken, text string) {
+	before := last[0].text
+	if last[0].kind == sqlString {
+		return
+	}
+	read := func() {
+		if s.Program == "duckdb" {
+			text = netComputed(text, "*?[")
+		}
+		netSource(s.Run, text, before)
+	}
+	switch {
+	case before == "(" && sqlFunction(last[1].text) == Read, before == "[" && sqlFunction(last[2].text) == Read, before == "infile",
+		(before == "from" || before == "join") && (statement == "copy" || s.Program == "duckdb" && strings.Contains(text, ".")):
+		read()
+	case before == "(":
+		s.UseThrough(sqlFunction(last[1].text), text, last[1].text)
+	case before == "program" && statement == "copy":
+		s.shell(text, "program")
+	case before == "to" && statement == "copy", before == "into" && statement == "vacuum", before == "outfile", before == "dumpfile":
+		s.UseThrough(Write, text, statement)
+	case statement == "attach" && (before == "attach" || before == "database"):
+		s.open(text, true, statement)
+	}
+}
+
+// shell reports a command. One in a script is project code, and one in the call is not.
+func (s *sqlSession) shell(command, through string) {
+	if s.depth > 0 {
+		s.World.Start(Child{Shell: true, Script: command, Dir: s.Dir, Stdin: word.Any, How: Body, Label: through})
+	} else {
+		s.UseThrough(Shell, strings.TrimSpace(command), through)
+	}
+}
+
+// output reports a destination that is a file or "|command".
+func (s *sqlSession) output(target, through string) {
+	if command, ok := strings.CutPrefix(target, "|"); ok {
+		s.shell(command, through)
+	} else if target != "stdout" {
+		s.UseThrough(Write, target, through)
+	}
+}
+
+// sqliteCommand returns the dot command that name abbreviates. The number is how
+// many characters the shell needs to tell.
+func sqliteCommand(name string) string {
+	for _, c := range [...]struct {
+		name  string
+		least int
+	}{
+		{".shell", 3}, {".system", 3}, {".read", 4}, {".output", 2}, {".once", 3}, {".open", 3}, {".import", 2}, {".load", 3}, {".log", 4},
+		{".backup", 4}, {".save", 4}, {".restore", 4}, {".clone", 3}, {".archive", 3}, {".trace", 3}, {".excel", 4},
+	} {
+		if len(name) >= c.least && strings.HasPrefix(c.name, name) {
+			return c.name
+		}
+	}
+	return name
+}
+
+// command reports one of the shell's own commands.
+func (s *sqlSession) command(line string) {
+	name, rest := line, ""
+	if strings.HasPrefix(line, `\!`) || s.Program == "mysql" && len(line) > 2 && line[0] == '\\' {
+		name, rest = line[:2], line[2:]
+	} else if end := strings.IndexAny(line[1:], " \t\r\\"); end >= 0 {
+		name, rest = line[:end+1], line[end+1:]
+	}
+	if name[0] == '.' {
+		name = sqliteCommand(name)
+	} else if name[0] != '\\' || strings.EqualFold(name, `\copy`) {
+		name = strings.ToLower(name)
+	}
+	rest = strings.TrimSpace(rest)
+	if name[0] == '\\' && !netAmong(`\! \copy`, name) && !strings.HasPrefix(rest, "|") {
+		for i, part := range strings.Split(rest, "`") {
+			if i%2 == 1 && s.Program == "psql" {
+				s.shell(part, name)
+			}
+		}
+		// Another command or more SQL may follow on the line. Past the limit it is not understood.
+		if at := strings.IndexAny(rest, `\;`); at >= 0 && strings.Count(rest, `\`) > sqlMaxFiles {
+			s.computed(rest)
+		} else if at >= 0 {
+			defer s.run(strings.TrimPrefix(rest[at:], `\\`))
+			rest = rest[:at]
+		}
+	}
+	var args []string
+	for _, w := range sqlWords(strings.TrimSuffix(rest, ";")) {
+		if !strings.HasPrefix(w, "-") {
+			args = append(args, w)
+		}
+	}
+	first, final := "", ""
+	if len(args) > 0 {
+		first, final = args[0], args[len(args)-1]
+	}
+	if strings.HasPrefix(rest, "|") {
+		first = rest
+	}
+	s.commandEffects(name, rest, first, final, args)
+}
+
+func (s *sqlSession) commandEffects(name, rest, first, final string, args []string) {
+	switch {
+	case !word.Known(name):
+		s.computed(name)
+	case netAmong(`\! system pager`, name), name == `\P`:
+		s.shell(rest, name)
+	case netAmong(".shell .system", name):
+		if len(args) == 1 {
+			rest = first
+		}
+		s.shell(rest, name)
+	case netAmong(`\i \ir \include \include_relative \. source .read`, name) && !strings.HasPrefix(first, "|"):
+		s.Use(Read, first)
+		s.runFile(first)
+	case netAmong(`\o \out \w \write \s tee .output .once .log .trace .read`, name), name == `\T` && s.Program == "mysql",
+		netAmong(`\g \gx`, name) && s.Program == "psql":
+		s.output(first, name)
+	case name == `\copy`:
+		local := *s
+		local.remote, local.changes = false, false
+		if local.run("copy " + sqlQuoteFile(rest)); local.changes {
+			s.change()
+		}
+	case name == ".import":
+		s.change()
+		if file := args[max(0, len(args)-2):]; len(file) > 0 && strings.HasPrefix(file[0], "|") {
+			s.shell(file[0][1:], name)
+		} else if len(file) > 0 {
+			s.Use(Read, file[0])
+		}
+	case netAmong(".restore .open", name):
+		s.open(final, name == ".open", name)
+	case name == `\lo_import`:
+		s.Use(Read, first)
+	case netAmong(`.backup .save .clone \lo_export`, name):
+		s.UseThrough(Write, final, name)
+	case netAmong(`.cd \cd`, name):
+		s.Use(Dir, first)
+	case netAmong(`.load .archive .excel \setenv \e \edit`, name):
+		s.Inject(name+" "+rest, name)
+	}
+}
+
+// sqlQuoteFile puts quotes round the file in "t FROM file", since \copy needs none.
+func sqlQuoteFile(text string) string {
+	words, depth := strings.Fields(text), 0
+	for i, w := range words {
+		depth += strings.Count(w, "(") - strings.Count(w, ")")
+		if depth == 0 && i+1 < len(words) && netAmong("from to", strings.ToLower(w)) {
+			if file := strings.TrimSuffix(words[i+1], ";"); !strings.HasPrefix(file, "'") && !netAmong("stdin stdout pstdin pstdout program", strings.ToLower(file)) {
+				words[i+1] = "'" + file + "'"
+				return strings.Join(words, " ")
+			}
+		}
+	}
+	return text
+}
