@@ -5,7 +5,6 @@ package tree
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -63,10 +62,10 @@ type Node struct {
 	Kind Kind
 	// Link is the text of a symbolic link.
 	Link string
-	// Text is the content of a file that the command line writes.
-	Text string
-	// From is the real path that a copied or moved node comes from.
+	// From is the real path that a copied, moved or extended node comes from.
 	From string
+	// Text is what the command line writes to a file, after the content of From.
+	Text string
 }
 
 // View answers questions about the tree for one call. It remembers what it has
@@ -98,6 +97,9 @@ func (v *View) Make(real string, node Node) {
 		v.links++
 	}
 }
+
+// Changed reports whether the command line has made anything so far.
+func (v *View) Changed() bool { return len(v.made) > 0 }
 
 // Relinked reports whether the command line changes where paths lead.
 func (v *View) Relinked() bool { return v.links > 0 }
@@ -231,32 +233,6 @@ func (v *View) Real(name string) string {
 func (v *View) Kind(name string) Kind {
 	place, _ := v.Resolve(name, true) // a loop is Missing
 	return place.Kind
-}
-
-// Text returns the content of the regular file at the absolute path name. The
-// text holds placeholders where the command line writes something computed, and
-// is one placeholder for a file too large to read.
-func (v *View) Text(name string) (string, bool) {
-	place, _ := v.Resolve(name, true)
-	if place.Kind != File {
-		return "", false
-	}
-	real := place.Real
-	if node := v.Node(real); node.From != "" {
-		real = node.From
-	} else if _, made := v.made[real]; made {
-		return node.Text, true
-	}
-	file, err := os.Open(real)
-	if err != nil {
-		return "", false
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFile+1))
-	if len(data) > MaxFile {
-		return word.Literal(string(data[:256])) + "\n" + word.Many, true
-	}
-	return word.Literal(string(data)), err == nil
 }
 
 // Child is an entry of a folder.
