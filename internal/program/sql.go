@@ -4,7 +4,6 @@ package program
 // database: the shell's own commands, and SQL that names files and programs.
 
 import (
-	"iter"
 	"strings"
 
 	"github.com/verge/verge/internal/action"
@@ -13,117 +12,6 @@ import (
 
 // sqlMaxFiles is how many scripts one session is followed into.
 const sqlMaxFiles = 16
-
-type sqlKind uint8
-
-const (
-	sqlName    sqlKind = iota // a keyword or name, in lower case
-	sqlString                 // quoted text, without its quotes
-	sqlMark                   // one character of punctuation
-	sqlCommand                // a line for the shell itself: \copy, .read, source
-)
-
-type sqlToken struct {
-	kind sqlKind
-	text string
-}
-
-// sqlTokens splits text as the named program does.
-func sqlTokens(text, program string) iter.Seq[sqlToken] {
-	return func(yield func(sqlToken) bool) {
-		dots := program == "sqlite3" || program == "duckdb"
-		previous, lineStart := sqlToken{sqlMark, ";"}, true
-		for text != "" {
-			var token sqlToken
-			c := text[0]
-			switch {
-			case c <= ' ':
-				text, lineStart = text[1:], lineStart || c == '\n'
-				continue
-			case strings.HasPrefix(text, "--"), c == '#' && (program == "mysql" || dots && lineStart):
-				_, text, _ = strings.Cut(text, "\n")
-				lineStart = true
-				continue
-			case strings.HasPrefix(text, "/*") && !strings.HasPrefix(text, "/*!"):
-				_, text, _ = strings.Cut(text[2:], "*/")
-				continue
-			case c == '\\' && !dots, c == '.' && dots && lineStart, program == "mysql" && previous.text == ";" && mysqlOwn(text):
-				token.kind = sqlCommand
-				token.text, text, _ = strings.Cut(text, "\n")
-				if !yield(token) {
-					return
-				}
-				previous, lineStart = sqlToken{sqlMark, ";"}, true
-				continue
-			case c == '\'' || c == '"' || c == '`':
-				token.kind = sqlString
-				token.text, text = sqlQuoted(text, program == "mysql" || program == "psql" && previous == sqlToken{sqlName, "e"})
-			case program == "psql" && sqlDollarTag(text) != "":
-				tag := sqlDollarTag(text)
-				token.kind = sqlString
-				token.text, text, _ = strings.Cut(text[len(tag):], tag)
-			default:
-				end := strings.IndexFunc(text, func(c rune) bool { return c < 0x80 && c != '$' && netNotInName(c) })
-				if end < 0 {
-					end = len(text)
-				} else if end == 0 {
-					end, token.kind = 1, sqlMark
-				}
-				token.text, text = strings.ToLower(text[:end]), text[end:]
-			}
-			if previous, lineStart = token, false; !yield(token) {
-				return
-			}
-		}
-	}
-}
-
-// sqlQuoted splits off the quoted text at the start, in which a doubled quote is one quote.
-func sqlQuoted(text string, escapes bool) (inside, rest string) {
-	var b strings.Builder
-	for i := 1; i < len(text); i++ {
-		switch more := i+1 < len(text); {
-		case more && (escapes && text[i] == '\\' || text[i] == text[0] && text[i+1] == text[0]):
-			i++
-		case text[i] == text[0]:
-			return b.String(), text[i+1:]
-		}
-		b.WriteByte(text[i])
-	}
-	return b.String(), ""
-}
-
-// sqlDollarTag returns the $tag$ that opens a string at the start of text, or "".
-func sqlDollarTag(text string) string {
-	if text[0] == '$' {
-		if end := 1 + strings.IndexFunc(text[1:], netNotInName); end > 0 && text[end] == '$' {
-			return text[:end+1]
-		}
-	}
-	return ""
-}
-
-func mysqlOwn(text string) bool {
-	name, _, spaced := strings.Cut(strings.ReplaceAll(text[:min(len(text), 7)], "\t", " "), " ")
-	return spaced && netAmong("system source tee pager", strings.ToLower(name))
-}
-
-// sqlWords splits a line into words that may be quoted.
-func sqlWords(line string) []string {
-	var words []string
-	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
-		var w string
-		if line[0] == '\'' || line[0] == '"' {
-			w, line = sqlQuoted(line, false)
-		} else if end := strings.IndexAny(line, " \t"); end >= 0 {
-			w, line = line[:end], line[end:]
-		} else {
-			w, line = line, ""
-		}
-		words = append(words, w)
-	}
-	return words
-}
 
 // sqlSession is one run of a database shell.
 type sqlSession struct {
@@ -191,8 +79,14 @@ func (s *sqlSession) run(text string) {
 			s.literal(statement, last, token.text)
 		}
 		// A file's name that SQL computes could be any.
-		if !s.remote && last[0].text == "(" && token.kind == sqlName && sqlFunction(last[1].text) != Text {
-			s.UseThrough(sqlFunction(last[1].text), word.Any, last[1].text)
+		function := ""
+		if last[0].text == "(" && (token.kind == sqlName || token.text == "(") {
+			function = last[1].text
+		} else if last[1].text == "(" && last[0].kind == sqlString && token.text != ")" && token.text != "," {
+			function = last[2].text
+		}
+		if !s.remote {
+			s.UseThrough(sqlFunction(function), word.Any, function)
 		}
 		last = [3]sqlToken{token, last[0], last[1]}
 	}
@@ -232,6 +126,8 @@ func (s *sqlSession) literal(statement string, last [3]sqlToken, text string) {
 		read()
 	case before == "(":
 		s.UseThrough(sqlFunction(last[1].text), text, last[1].text)
+	case before == "," && s.Program == "duckdb": // perhaps in a list of files
+		s.Use(Guess, text)
 	case before == "program" && statement == "copy":
 		s.shell(text, "program")
 	case before == "to" && statement == "copy", before == "into" && statement == "vacuum", before == "outfile", before == "dumpfile":
@@ -290,14 +186,14 @@ func (s *sqlSession) command(line string) {
 		name = strings.ToLower(name)
 	}
 	rest = strings.TrimSpace(rest)
-	if name[0] == '\\' && !netAmong(`\! \copy`, name) && !strings.HasPrefix(rest, "|") {
+	if name[0] != '.' && !netAmong(`\! \copy system`, name) && !strings.HasPrefix(rest, "|") {
 		for i, part := range strings.Split(rest, "`") {
 			if i%2 == 1 && s.Program == "psql" {
 				s.shell(part, name)
 			}
 		}
 		// Another command or more SQL may follow on the line. Past the limit it is not understood.
-		if at := strings.IndexAny(rest, `\;`); at >= 0 && strings.Count(rest, `\`) > sqlMaxFiles {
+		if at := strings.IndexAny(rest, `\;`); at >= 0 && strings.Count(rest, `\`)+strings.Count(rest, ";") > sqlMaxFiles {
 			s.computed(rest)
 		} else if at >= 0 {
 			defer s.run(strings.TrimPrefix(rest[at:], `\\`))

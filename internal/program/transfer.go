@@ -3,7 +3,6 @@ package program
 // This file describes copies between here and elsewhere: scp, rsync, docker cp, aws s3 cp.
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -113,9 +112,8 @@ func netReceive(r *Run, source, target string) {
 
 // selection returns what the filters take from a folder, less what skip refuses.
 func (t netTransfer) selection(r *Run, root, top string, skip func(below string) bool) *tree.Selection {
-	base := r.Abs(root)
 	return &tree.Selection{Dir: r.Dir, Roots: []string{root}, Follow: t.follow, Filter: func(e tree.Entry) tree.Choice {
-		below, choice := netBelow(base, e.Path), tree.Take|tree.Descend
+		below, choice := netBelow(root, e.Shown), tree.Take|tree.Descend
 		if relative := path.Join(top, below); t.choose != nil && relative != "" {
 			choice = t.choose(relative, e.Kind == tree.Folder)
 		}
@@ -141,7 +139,7 @@ func (t netTransfer) fill(r *Run, target, top string, members *tree.Selection) {
 		if entries, err := r.World.Tree().Select(members, tree.Want{All: netListLimit}); err == nil && len(entries) <= netListLimit {
 			arriving = make(map[string]bool, len(entries))
 			for _, e := range entries {
-				arriving[netBelow(source, e.Path)] = true
+				arriving[netBelow(members.Roots[0], e.Shown)] = true
 			}
 		}
 		if word.Known(folder) && r.World.Tree().Kind(r.Abs(folder)) != tree.Folder {
@@ -232,6 +230,7 @@ func rsyncRules(r *Run) rsyncFilter {
 				return rules
 			}
 			lines = strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' })
+			lines = slices.DeleteFunc(lines, func(line string) bool { return line[0] == '#' || line[0] == ';' })
 		case "--exclude", "--include", "-f":
 		case "-F":
 			return rules
@@ -321,7 +320,7 @@ func awsChoose(r *Run, relative string, folder bool) tree.Choice {
 			decided = f.Name
 		}
 	}
-	if cmp.Or(decided, "--include") == "--include" {
+	if decided != "--exclude" {
 		return tree.Take
 	}
 	return 0
