@@ -154,3 +154,15 @@ func filesTemporary(r *Run) {
 		r.Stdout = name + "\n"
 	}
 }
+
+// filesLateValue handles the value of an option that follows an operand. BSD
+// takes it for one more operand, which matters if there is such a file.
+func filesLateValue(r *Run, option, value string) {
+	if value == "" || !slices.Contains(r.Words, value) {
+		return
+	}
+	if !word.Bounded(value) || word.Known(value) && filesKind(r, value) != tree.Missing {
+		r.Unclear(option)
+		r.UseThrough(Guess, value, option)
+	}
+}

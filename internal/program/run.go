@@ -192,6 +192,8 @@ func (r *Run) applyOption(g given) {
 		r.Inject(strings.Join(append([]string{g.Name()}, g.values...), " "), g.Name())
 	case g.Roles == "" && g.Trait == traitUnknown && len(g.values) > 0:
 		r.apply(Guess, g.values[0], g.Name())
+	case g.after > 0 && r.Spec.Style&Unpermuted != 0 && len(g.values) > 0:
+		filesLateValue(r, g.Name(), g.values[0])
 	}
 	for i, role := range strings.Split(g.Roles, ",") {
 		if i < len(g.values) && role != "" && Role(role) != Dir {

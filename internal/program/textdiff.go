@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
@@ -40,10 +41,7 @@ func textDiff(r *Run) {
 	}
 	excluded, recursive := r.Values("-x"), r.Has("-r")
 	filter := func(e tree.Entry) tree.Choice {
-		matches := func(pattern string) bool {
-			ok, _ := path.Match(pattern, e.Name) // a bad pattern leaves nothing out
-			return ok && !strings.Contains(pattern, "[")
-		}
+		matches := func(pattern string) bool { return word.Known(pattern) && glob.Match(pattern, e.Name) }
 		if e.Depth > 0 && (slices.ContainsFunc(excluded, matches) || e.Kind == tree.Folder && !recursive) {
 			return 0
 		}
