@@ -79,7 +79,7 @@ func (r *Recorder) takeIn(site Site, use program.Use, sel *tree.Selection, want 
 		}
 		// Leave out the topmost guarded name, if the walk went through it.
 		name, folder := entry.Name, e.Folder
-		if names := strings.Split(entry.Path, "/"); slices.Contains(names[max(len(names)-entry.Depth, 0):len(names)-1], entry.Hit) {
+		if names := strings.Split(entry.Path, "/"); slices.Contains(names[max(len(names)-max(entry.Depth, 1), 0):len(names)-1], entry.Hit) {
 			name, folder = entry.Hit, true
 		}
 		if reported[group{rule, name}] && rule != 0 {
