@@ -132,7 +132,7 @@ func (s *sedReader) delimited(delimiter string, pattern bool) {
 	if len(delimiter) != 1 || strings.Contains("\\\n[]", delimiter) {
 		s.doubt("the delimiter " + delimiter)
 	}
-	for s.rest != "" {
+	for s.rest != "" && s.rest[0] != '\n' {
 		switch c := s.next(); {
 		case c == delimiter:
 			return
