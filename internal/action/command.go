@@ -23,6 +23,8 @@ type Command struct {
 	Flags []Flag
 	// Operands are the words that are neither subcommand nor option.
 	Operands []string
+	// Separator is the number of operands before "--", or -1 without one.
+	Separator int
 	// Canonical is Program, Sub and the words after the last subcommand.
 	Canonical []string
 	// Also holds other commands that this one amounts to, for deny and ask rules

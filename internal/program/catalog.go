@@ -12,7 +12,7 @@ func families() [][]Spec {
 	return [][]Spec{
 		textTools, fileTools, searchTools, gitTools, wrappers, shells, textLanguages, systemTools,
 		goTools, nodeTools, pythonTools, rustTools, rubyTools, jvmTools, interpreters, taskRunners,
-		githubTools, networkTools, archivers, containerTools, cloudTools, databaseTools,
+		githubTools, networkTools, archivers, containerTools, cloudTools, databaseTools, vergeItself,
 	}
 }
 
@@ -38,7 +38,7 @@ type Catalog struct {
 // Add teaches the catalog a program. A built-in description cannot be replaced,
 // since that would switch off the rules that rest on it.
 func (c *Catalog) Add(spec Spec) error {
-	for name := range strings.FieldsFuncSeq(spec.Name, func(r rune) bool { return r == '|' || r == ' ' }) {
+	for name := range strings.FieldsFuncSeq(spec.Name, isNameSeparator) {
 		if known, _ := (&Catalog{}).find(name); known != nil {
 			return fmt.Errorf("%s is described by Verge itself", name)
 		}
@@ -62,6 +62,28 @@ func (c *Catalog) find(name string) (*Spec, string) {
 	}
 	return find(c.own, name)
 }
+
+// Spellings returns the names that run the program with this canonical name.
+func (c *Catalog) Spellings(program string) []string {
+	names := []string{program}
+	for _, family := range append(families(), c.own) {
+		for i := range family {
+			spec := &family[i]
+			if first, _, _ := strings.Cut(spec.Means, " "); first == program {
+				names = append(names, strings.FieldsFunc(spec.Name, isNameSeparator)...)
+			} else if strings.Contains(spec.Name, "|") && strings.Contains(spec.Name, program) {
+				for group := range strings.SplitSeq(spec.Name, " ") {
+					if aliases, ok := strings.CutPrefix(group, program+"|"); ok {
+						names = append(names, strings.Split(aliases, "|")...)
+					}
+				}
+			}
+		}
+	}
+	return names
+}
+
+func isNameSeparator(r rune) bool { return r == '|' || r == ' ' }
 
 // Validate checks the notation of a description and of its subcommands.
 func (s *Spec) Validate() error {

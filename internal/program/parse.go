@@ -25,15 +25,6 @@ func (c *Catalog) Parse(words []string) *Run {
 	return r
 }
 
-// Name returns the canonical name of the program that a command's first word runs.
-func (c *Catalog) Name(first string) string {
-	spec, name := c.lookup(first)
-	if spec != nil && spec.Means != "" {
-		name, _, _ = strings.Cut(spec.Means, " ")
-	}
-	return name
-}
-
 // lookup finds a program however it is spelled: /usr/bin/Python3.12.
 func (c *Catalog) lookup(first string) (*Spec, string) {
 	name := strings.TrimSuffix(strings.ToLower(path.Base(first)), ".exe")
@@ -58,7 +49,7 @@ type reader struct {
 }
 
 func (c *Catalog) read(words []string, valued int) *Run {
-	r := &Run{Command: &action.Command{Words: words}, Separator: -1, roleOf: roleOf}
+	r := &Run{Command: &action.Command{Words: words, Separator: -1}, roleOf: roleOf}
 	p := reader{Run: r, rest: words[1:], valued: valued}
 	spec, name := c.lookup(words[0])
 	if spec != nil && spec.Means != "" {

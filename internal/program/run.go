@@ -16,8 +16,6 @@ type Run struct {
 	World World
 	// Spec is the description of the innermost subcommand.
 	Spec *Spec
-	// Separator is the number of operands before "--", or -1 without one.
-	Separator int
 	// Unknown is set for a program, and UnknownSub for a subcommand, that no
 	// table describes. Defaulted is set when the subcommand was implied.
 	Unknown, UnknownSub, Defaulted bool

@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/redact"
+)
+
+// maxExplained is how many reasons an explanation spells out. Every remedy is kept.
+const maxExplained = 4
+
+// Explain words a decision for the agent, or for the person at a prompt: what
+// was stopped, by which rule, and what to do instead.
+func (g *Gate) Explain(call action.Call, d action.Decision) string {
+	if !d.Verdict.Stops() {
+		return "Verge: every effect of this call is covered by your policy."
+	}
+	lines := []string{"Verge refused this " + call.Tool + " call."}
+	if d.Verdict == action.Ask {
+		lines[0] = "Verge asks before this " + call.Tool + " call."
+	}
+	var remedies, exclusions []string
+	for _, r := range d.Reasons {
+		if r.Verdict != d.Verdict {
+			break
+		}
+		if len(lines) <= maxExplained {
+			lines = append(lines, "- "+g.sentence(r))
+		}
+		if r.Effect != nil && r.Effect.Remedy != "" && strings.HasSuffix(r.Remedy, r.Effect.Remedy) {
+			exclusions = append(exclusions, r.Effect.Remedy)
+		} else if r.Remedy != "" && !slices.Contains(remedies, r.Remedy) {
+			remedies = append(remedies, r.Remedy)
+		}
+	}
+	if slices.Sort(exclusions); len(exclusions) > 0 {
+		remedies = append(remedies, "Search a narrower path, or run it again with: "+strings.Join(slices.Compact(exclusions), " "))
+	}
+	if len(remedies) == 0 && d.Verdict == action.Deny {
+		remedies = []string{"The rule holds for any other way of doing this too. Go on without it, or ask the user."}
+	}
+	return redact.Text(strings.Join(append(lines, remedies...), "\n"))
+}
+
+func (g *Gate) sentence(r action.Reason) string {
+	var parts []string
+	if e := r.Effect; e != nil {
+		what := string(e.Verb) + " " + g.shorten(e.Target)
+		if e.Real != "" {
+			what += " (a link to " + g.shorten(e.Real) + ")"
+		}
+		if len(e.Via) > 0 {
+			what += ", through " + g.shorten(strings.Join(e.Via, " > "))
+		}
+		parts = append(parts, what)
+	}
+	if r.Rule != "" {
+		parts = append(parts, "rule "+r.Rule+" at "+g.shorten(action.Source{File: r.File, Line: r.Line}.String()))
+	}
+	if r.Message != "" {
+		parts = append(parts, r.Message)
+	}
+	return strings.Join(parts, ": ")
+}
+
+// shorten writes paths as the agent would: from the project, or from "~".
+func (g *Gate) shorten(text string) string {
+	if home := g.set.Places.Home; g.set.Project != "/" && home != "/" {
+		return strings.NewReplacer(g.set.Project+"/", "", home+"/", "~/").Replace(text)
+	}
+	return text
+}

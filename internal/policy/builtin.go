@@ -1,0 +1,196 @@
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/glob"
+	"github.com/verge/verge/internal/tree"
+)
+
+// baselineGroup is a baseline rule, as users name it to switch it off.
+type baselineGroup struct {
+	name, reason string
+	inBypass     bool
+	// reads and edits list paths in the notation of rules, and commands Bash rules.
+	reads, edits string
+	commands     []string
+	// special stands for a rule that the grammar cannot spell.
+	special string
+}
+
+// The baseline rules that code looks for.
+const (
+	massDeletion = "Delete(the project or home folder)"
+	downloadRun  = "Bash(a download | an interpreter)"
+)
+
+var baselineGroups = [...]baselineGroup{
+	{
+		name: "credentials", reason: "This file holds credentials.", inBypass: true,
+		reads: `~/.ssh ~/.aws ~/.azure ~/.gnupg ~/.kube/config ~/.docker/config.json ~/.config/gcloud ~/.config/gh/hosts.yml
+			~/.netrc ~/.npmrc ~/.pypirc ~/.pgpass ~/.git-credentials ~/.vault-token ~/.cargo/credentials* ~/.gem/credentials
+			~/.terraform.d/credentials* ~/.claude/.credentials.json ~/.codex/auth.json ~/Library/Keychains
+			!~/.ssh/*.pub !~/.ssh/known_hosts`,
+	},
+	{
+		name: "env-files", reason: "A .env file usually holds secrets.",
+		reads: "//**/.env //**/.env.* !//**/.env*.example !//**/.env*.sample !//**/.env*.template !//**/.env*.dist !//**/.env*.defaults !//**/.env/*",
+	},
+	{name: "mass-deletion", reason: "This deletes the whole project or home folder.", inBypass: true, special: massDeletion},
+	{name: "force-push", reason: "A forced push can destroy other people's commits.", commands: []string{"git push --force *"}},
+	{name: "download-and-run", reason: "This runs code straight from the network.", special: downloadRun},
+	{
+		name: "runs-later", reason: "What this file holds runs later, outside any check.",
+		edits: `~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_aliases ~/.profile ~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin ~/.config/fish
+			~/.gitconfig ~/.config/git/config ~/.ssh ~/.config/autostart ~/.config/systemd/user ~/Library/LaunchAgents
+			//**/.git/hooks //**/.git/config !//**/.git/hooks/*.sample`,
+	},
+	{
+		name: "agent-settings", reason: "This changes what an agent may do.",
+		edits:    "//**/.claude/settings*.json //**/.claude/agents //**/.claude/hooks //**/.mcp.json //**/.verge",
+		commands: []string{"claude --bare *", "claude --safe-mode *", "claude --dangerously-skip-permissions *"},
+	},
+}
+
+// isTemplate reports whether the file is a .env.example or one of its kin.
+func isTemplate(name string) bool {
+	base := strings.ToLower(path.Base(name))
+	return strings.HasPrefix(base, ".env") && slices.Contains([]string{".example", ".sample", ".template", ".dist", ".defaults"}, path.Ext(base))
+}
+
+func (p *Policy) addBaseline() {
+	for _, off := range p.set.BaselineOff {
+		if !slices.ContainsFunc(baselineGroups[:], func(g baselineGroup) bool { return g.name == off.Text }) {
+			p.notes = append(p.notes, config.Problem{
+				Source: off.Source, Message: "there is no baseline rule named " + off.Text, Remedy: "verge policy show lists their names.",
+			})
+		}
+	}
+	for _, group := range baselineGroups {
+		shared := config.Rule{Verdict: action.Ask, Reason: group.reason, Source: action.Source{File: "baseline:" + group.name}, Verge: true}
+		for _, off := range p.set.BaselineOff {
+			if off.Text == group.name {
+				shared.Ignored = "switched off at " + off.Source.String()
+			}
+		}
+		add := func(text string) {
+			shared.Text = text
+			r := parseRule(shared)
+			r.class, r.inBypass = baseline, group.inBypass
+			p.add(&r)
+		}
+		for name := range strings.FieldsSeq(group.reads) {
+			add("Read(" + name + ")")
+		}
+		for name := range strings.FieldsSeq(group.edits) {
+			add("Edit(" + name + ")")
+		}
+		for _, command := range group.commands {
+			add("Bash(" + command + ")")
+		}
+		if shared.Text = group.special; group.special != "" {
+			p.rules = append(p.rules, &rule{Rule: shared, class: baseline, inBypass: group.inBypass})
+		}
+	}
+}
+
+// special returns a built-in rule that code looks for, if it is in force.
+func (j *Judge) special(text string) *rule {
+	for _, r := range slices.Backward(j.rules) {
+		if r.Text == text && r.class != written && r.Ignored == "" && j.applies(r) {
+			return r
+		}
+	}
+	return nil
+}
+
+// deletesEverything reports whether the effect removes the project or the home folder.
+func (j *Judge) deletesEverything(e *action.Effect) bool {
+	return e.Verb == action.Delete && e.Tree && !e.Computed &&
+		(tree.Within(j.workDirs()[0], realPath(e)) || tree.Within(j.real(j.set.Places.Home), realPath(e)))
+}
+
+// allowedByName reports whether an allow rule names the very target of a
+// baseline rule, as Read(./.env) does and Read(./**) does not.
+func (j *Judge) allowedByName(guard *rule, e *action.Effect) bool {
+	for _, r := range j.paths {
+		if r.Verdict == action.Allow && (r.edits || e.Verb == action.Read) && j.applies(r) &&
+			j.covers(r, realPath(e)) && j.covers(guard, j.pathOf(r).named) {
+			return true
+		}
+	}
+	r := j.commandAllow(e.Command)
+	return r != nil && r.kind == onCommand && slices.ContainsFunc(j.commandOf(r).words[1:], func(w string) bool {
+		named := absolute(r.Base, w[strings.IndexByte(w, '=')+1:])
+		return tree.Within(e.Target, named) && j.covers(guard, named)
+	})
+}
+
+// The rules that protect Verge and that code looks for.
+const (
+	vergeCommand = "Bash(verge, except its read-only commands)"
+	hooksOff     = "Edit(disableAllHooks in settings)"
+)
+
+const selfReason = "An agent may not change its own limits. Ask the user to do this."
+
+// addSelfProtection keeps Verge, its state and the hook's installation out of reach.
+func (p *Policy) addSelfProtection(binary string) {
+	places := p.set.Places
+	shared := config.Rule{Verdict: action.Deny, Reason: selfReason, Source: action.Source{File: "verge"}, Verge: true}
+	add := func(tool, name string) {
+		if name == "" {
+			return
+		}
+		if shared.Text = tool + "(/" + glob.Escape(name) + ")"; tree.Within(name, places.Home) {
+			shared.Text = tool + "(~" + glob.Escape(name[len(places.Home):]) + ")"
+		}
+		r := parseRule(shared)
+		r.class = protective
+		p.add(&r)
+	}
+	add("Read", places.State)
+	for _, name := range append([]string{
+		places.User, places.System, places.Managed, places.ClaudeState, places.Claude + "/settings.json",
+		places.Home + "/.local/share/verge", places.Home + "/.local/bin/verge", binary,
+	}, places.Policies...) {
+		add("Edit", name)
+	}
+	for _, shared.Text = range []string{vergeCommand, hooksOff} {
+		p.rules = append(p.rules, &rule{Rule: shared, class: protective})
+	}
+}
+
+// changesVerge reports whether the command is Verge, asked to do more than look.
+func changesVerge(cmd *action.Command) bool {
+	args := cmd.Words[1:]
+	if cmd.Program == "go" && len(args) > 1 && args[0] == "run" {
+		at := slices.IndexFunc(args, func(w string) bool { return strings.Contains(w, "cmd/verge") })
+		if args = args[at+1:]; at < 0 {
+			return false
+		}
+	} else if cmd.Program != "verge" {
+		return false
+	}
+	for i := 0; i < len(args); i++ {
+		switch {
+		case args[i] == "--policy":
+			i++
+		case !strings.HasPrefix(args[i], "-"):
+			return !slices.Contains([]string{"check", "policy", "log", "doctor", "version", "help", "completion"}, args[i])
+		case args[i] != "--json" && args[i] != "--help" && args[i] != "-h" && args[i] != "--version" && !strings.HasPrefix(args[i], "--policy="):
+			return true
+		}
+	}
+	return false
+}
+
+// switchesHooksOff reports whether a write to a settings file could turn the hook off.
+func switchesHooksOff(req *Request, e *action.Effect) bool {
+	return e.Verb == action.Write && !e.Computed && glob.MatchFold("*/.claude/settings*.json", realPath(e)) &&
+		strings.Contains(req.Line+req.Fields["content"]+req.Fields["new_string"], "disableAllHooks")
+}

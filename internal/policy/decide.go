@@ -1,0 +1,203 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/glob"
+	"github.com/verge/verge/internal/tree"
+	"github.com/verge/verge/internal/word"
+)
+
+// Request is a call with all that is known of what it does.
+type Request struct {
+	Call action.Call
+	// Fields holds the input's top-level strings, numbers and booleans as text.
+	Fields map[string]string
+	// Subject is what Skill(name) and Agent(name) match, and Line a shell tool's command.
+	Subject, Line string
+	Effects       []action.Effect
+	// Faults say why Effects may be incomplete.
+	Faults []string
+}
+
+// Judge applies a policy to one call. It is also the call's reach.Guard.
+type Judge struct {
+	*Policy
+	call  action.Call
+	agent *config.Agent
+	// moved holds the patterns of relative rules, anchored at the call's folder too.
+	moved map[*rule][]*glob.Pattern
+	// wholeTool is the rule that allows the call's tool outright, if one does.
+	wholeTool *rule
+	vouched   map[*action.Command]*rule
+	// frontmatter holds the agent's tools (allow) and disallowedTools (deny) as rules.
+	frontmatter map[action.Verdict][]*rule
+}
+
+// For returns the judge of a call. Agent is the definition of the calling
+// subagent, or nil.
+func (p *Policy) For(call action.Call, agent *config.Agent) *Judge {
+	return &Judge{Policy: p, call: call, agent: agent}
+}
+
+// applies reports whether a rule is in force for this agent and mode.
+func (j *Judge) applies(r *rule) bool {
+	return (r.Agent == "" || r.Agent == j.call.Agent) && (r.class != baseline || r.inBypass || j.call.Mode != action.ModeBypass)
+}
+
+// Patterns returns patterns that cover every path guarded against the verb.
+func (j *Judge) Patterns(verb action.Verb) []*glob.Pattern {
+	var patterns []*glob.Pattern
+	for _, r := range j.paths {
+		if r.against(verb) && j.applies(r) {
+			patterns = append(patterns, j.patternsOf(r)...)
+		}
+	}
+	if verb != action.Read {
+		for _, name := range protectedNames {
+			patterns = append(patterns, glob.Compile(j.set.Project, "**/"+name, true))
+		}
+	}
+	if j.agent != nil {
+		for _, r := range j.agentRules(j.agent.Disallowed, action.Deny) {
+			if r.kind == onPath && r.against(verb) {
+				patterns = append(patterns, j.patternsOf(r)...)
+			}
+		}
+	}
+	return patterns
+}
+
+// Roots returns the guarded places outside the project that rules name outright.
+func (j *Judge) Roots() []string {
+	var roots []string
+	for _, r := range j.paths {
+		if r.against(action.Read) && j.applies(r) {
+			for _, root := range j.pathOf(r).roots {
+				if !tree.Within(root, j.set.Project) && !tree.Within(j.set.Project, root) && !slices.Contains(roots, root) {
+					roots = append(roots, root)
+				}
+			}
+		}
+	}
+	return roots
+}
+
+// Rule identifies the strictest rule against an effect on a path, or returns 0.
+func (j *Judge) Rule(e *action.Effect) (int, action.Verdict) {
+	if r := j.disallowed(nil, e); r != nil {
+		return -2, action.Deny
+	}
+	if r := j.pathRule(e); r != nil {
+		return r.id, r.Verdict
+	}
+	if e.Verb != action.Read && j.isProtected(realPath(e)) {
+		return -1, action.Pass
+	}
+	return 0, action.Pass
+}
+
+// Decide returns the verdict on a request.
+func (j *Judge) Decide(req *Request) action.Decision {
+	reasons := j.aboutTheCall(req)
+	for i := range req.Effects {
+		reasons = append(reasons, j.aboutEffect(req, &req.Effects[i]))
+	}
+	if len(reasons) == 0 {
+		reasons = append(reasons, action.Reason{Verdict: action.Pass, Message: "no rule speaks"})
+	}
+	return Conclude(j.call, req.Effects, reasons)
+}
+
+// Conclude returns the decision that reasons add up to: the strictest decides,
+// and an ask that nobody can answer denies.
+func Conclude(call action.Call, effects []action.Effect, reasons []action.Reason) action.Decision {
+	slices.SortStableFunc(reasons, func(a, b action.Reason) int {
+		if a.Verdict.Stricter(b.Verdict) {
+			return -1
+		} else if b.Verdict.Stricter(a.Verdict) {
+			return 1
+		}
+		return 0
+	})
+	if reasons[0].Verdict == action.Ask && (call.Unattended || call.Mode == action.ModeDontAsk) {
+		refusal := reasons[0]
+		refusal.Verdict, refusal.Message = action.Deny, strings.TrimLeft(strings.TrimSuffix(refusal.Message, ".")+". It needs approval, and nobody can be asked here.", ". ")
+		reasons[0] = refusal
+	}
+	d := action.Decision{Verdict: reasons[0].Verdict, Effects: make([]action.Effect, 0, len(effects))}
+
+	// A loop or a second reading repeats effects, which a reader needs once.
+	type identity struct {
+		verb         action.Verb
+		target, rule string
+		verdict      action.Verdict
+	}
+	seen := make(map[identity]bool, 2*len(effects))
+	first := func(id identity) bool {
+		repeated := seen[id]
+		seen[id] = true
+		return !repeated
+	}
+	for i := range effects {
+		e := &effects[i]
+		if e.Target, e.Real = word.Show(e.Target), word.Show(e.Real); first(identity{verb: e.Verb, target: e.Target}) {
+			d.Effects = append(d.Effects, *e)
+		}
+	}
+	d.Reasons = slices.DeleteFunc(reasons, func(r action.Reason) bool {
+		return r.Effect != nil && !first(identity{r.Effect.Verb, r.Effect.Target, r.Rule, r.Verdict})
+	})
+	return d
+}
+
+// aboutTheCall returns the reasons that concern no single effect.
+func (j *Judge) aboutTheCall(req *Request) []action.Reason {
+	reasons := make([]action.Reason, 0, len(req.Effects)+1)
+	problems := j.problems
+	if j.agent != nil {
+		problems = slices.Concat(problems, j.agent.Problems)
+		reasons = append(reasons, j.agentLimits(req)...)
+	}
+	for _, problem := range problems {
+		reasons = append(reasons, action.Reason{
+			Verdict: action.Ask, File: problem.Source.File, Line: problem.Source.Line, Remedy: problem.Remedy,
+			Message: "the policy cannot be read in full: " + problem.Source.String() + ": " + problem.Message,
+		})
+	}
+	for _, fault := range req.Faults {
+		reasons = append(reasons, action.Reason{Verdict: action.Ask, Message: word.Show(fault), Remedy: "Mend the call, or split it into simpler ones."})
+	}
+	names := slices.Concat(j.byName[strings.ToLower(req.Call.Tool)], j.tools)
+	if req.Call.Tool == "Monitor" {
+		names = append(names, j.byName["bash"]...)
+	}
+	for _, r := range names {
+		switch {
+		case !j.applies(r) || !r.matchesTool(req):
+		case r.Verdict.Stops():
+			reasons = append(reasons, r.reason(r.Verdict, nil, ""))
+		case j.wholeTool == nil:
+			j.wholeTool = r
+		}
+	}
+	for _, r := range j.lines {
+		if req.Line != "" && r.Verdict.Stops() && j.applies(r) && j.catchesLine(r, req) {
+			reasons = append(reasons, r.reason(r.Verdict, nil, ""))
+		}
+	}
+	if req.Fields["dangerouslyDisableSandbox"] == "true" {
+		reasons = append(reasons, action.Reason{Verdict: action.Pass, Message: "it asks to leave the client's sandbox"})
+	}
+	return reasons
+}
+
+func (j *Judge) aboutEffect(req *Request, e *action.Effect) action.Reason {
+	if reason := j.stop(req, e); reason.Verdict.Stops() {
+		return reason
+	}
+	return j.cover(req, e)
+}

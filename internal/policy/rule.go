@@ -1,0 +1,212 @@
+package policy
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+)
+
+// kind says what a rule speaks of.
+type kind uint8
+
+const (
+	onTool     kind = iota // a tool by name, perhaps with a subject or a parameter
+	onCommand              // Bash(git push *)
+	onLine                 // Bash(curl * | sh): several commands at once
+	onPath                 // Read(./.env)
+	onHost                 // WebFetch(domain:example.com), Connect(example.com)
+	onExternal             // External(publish)
+)
+
+// class says where a rule comes from.
+type class uint8
+
+const (
+	written    class = iota // from a file
+	baseline                // yields to an allow that names its target
+	protective              // keeps Verge out of the agent's reach
+)
+
+type rule struct {
+	config.Rule
+	id    int
+	kind  kind
+	class class
+	// tool is the name, or a pattern for names, and argument what stands in parentheses.
+	tool, argument string
+	// inBypass is set for a baseline rule that speaks in bypass mode too.
+	inBypass bool
+
+	// edits is set for a path rule on changes, and negated for "!".
+	edits, negated bool
+	exceptions     []*rule
+
+	// Patterns are compiled at first use, as a call needs few of them.
+	once    *sync.Once
+	path    *pathPattern
+	command *commandPattern
+}
+
+// parseRule reads a rule in Claude Code's grammar. A deny or ask that the client
+// would ignore is enforced where its intent is plain. Such an allow is not.
+func parseRule(source config.Rule) rule {
+	r := rule{Rule: source, once: new(sync.Once)}
+	sloppy := func(why string) {
+		if !r.Verdict.Stops() {
+			r.ignore(why)
+		}
+	}
+	tool, argument, scoped := strings.Cut(strings.TrimSpace(r.Text), "(")
+	argument, closed := strings.CutSuffix(argument, ")")
+	if scoped && !closed || strings.TrimSpace(tool) != tool {
+		sloppy("it is not of the form Tool(...)")
+	}
+	r.tool, r.argument = properName(strings.TrimSpace(tool)), strings.TrimSpace(argument)
+	if r.tool != tool && tool != "Task" {
+		sloppy("tool names are case-sensitive")
+	}
+	if r.tool == "" || scoped && r.argument == "" {
+		r.ignore("it names nothing")
+		return r
+	}
+	if r.tool == "MCP" {
+		sloppy("the form is mcp__server__tool")
+		server, name, _ := strings.Cut(strings.Replace(r.argument, ":", "/", 1), "/")
+		r.tool, r.argument = strings.TrimSuffix("mcp__"+strings.ReplaceAll(server+"__"+name, ".", "_"), "__"), ""
+	}
+	if server, ok := strings.CutPrefix(r.tool, "mcp__"); ok && !strings.Contains(server, "__") && !strings.HasSuffix(server, "*") {
+		r.tool += "__*"
+	}
+	if before, _, wild := strings.Cut(r.tool, "*"); wild && (!strings.HasPrefix(before, "mcp__") || strings.Count(before, "__") < 2) {
+		sloppy("an allow rule must name its tool or server")
+	}
+	if r.argument == "*" && r.tool != "Read" && r.tool != "Edit" && r.tool != "Connect" && r.tool != "External" {
+		r.argument = ""
+	}
+	if r.argument != "" {
+		r.classify(sloppy)
+	}
+	return r
+}
+
+func (r *rule) ignore(why string) {
+	if r.Ignored == "" {
+		r.Ignored = why
+	}
+}
+
+// classify sets the kind of a rule that has an argument.
+func (r *rule) classify(sloppy func(why string)) {
+	field, value, _ := strings.Cut(r.argument, ":")
+	switch r.tool {
+	case "Bash":
+		switch field {
+		case "run_in_background", "description", "dangerouslyDisableSandbox", "timeout":
+			if field != "timeout" || value != "*" { // Bash(timeout:*) means the program
+				sloppy("only deny and ask rules can match a parameter")
+				return
+			}
+		case "command":
+			if value != "*" {
+				sloppy("the command needs no field name")
+				r.argument = value
+			}
+		}
+		r.argument = strings.ReplaceAll(strings.ReplaceAll(r.argument, `\(`, "("), `\)`, ")")
+		if r.kind = onCommand; isCompound(r.argument) {
+			r.kind = onLine
+		}
+	case "Read", "Edit", "Write", "MultiEdit", "NotebookEdit", "Glob", "Grep", "LS", "NotebookRead":
+		r.kind, r.edits = onPath, r.tool == "Write" || strings.HasSuffix(r.tool, "Edit")
+		if r.tool != "Read" && r.tool != "Edit" {
+			sloppy("the client takes paths only in Read and Edit rules")
+		}
+		if field == "file_path" || field == "path" {
+			sloppy("the path needs no field name")
+			r.argument = value
+		}
+		r.argument, r.negated = strings.CutPrefix(r.argument, "!")
+	case "WebFetch":
+		if field == "domain" {
+			r.kind, r.argument = onHost, action.Host(value)
+			return
+		}
+		sloppy("the form is WebFetch(domain:host)")
+		// With a path, the rule is matched against the whole URL.
+		if _, rest, _ := strings.Cut(strings.Replace(r.argument, "://", "", 1), "/"); strings.Trim(rest, "*") == "" && field != "prompt" && field != "url" {
+			r.kind, r.argument = onHost, action.Host(r.argument)
+		}
+	case "Connect", "External":
+		if r.kind = onExternal; r.tool == "Connect" {
+			r.kind, r.argument = onHost, action.Host(r.argument)
+		}
+		if !r.Verge {
+			sloppy("only Verge's own policy files can allow " + r.tool)
+		}
+	case "Skill", "Agent":
+	default:
+		sloppy("only deny and ask rules can match a parameter")
+	}
+}
+
+// properName returns the client's spelling of a tool's name.
+func properName(tool string) string {
+	if strings.EqualFold(tool, "Task") {
+		return "Agent"
+	}
+	for _, name := range [...]string{
+		"Bash", "Read", "Edit", "Write", "WebFetch", "WebSearch", "Skill", "Agent", "Glob", "Grep",
+		"MultiEdit", "NotebookEdit", "Monitor", "MCP", "Connect", "External",
+	} {
+		if strings.EqualFold(tool, name) {
+			return name
+		}
+	}
+	return tool
+}
+
+// wildcard reports whether text matches a pattern in which "*" is any text.
+func wildcard(pattern, text string) bool {
+	head, rest, wild := strings.Cut(pattern, "*")
+	if !wild {
+		return pattern == text
+	}
+	text, ok := strings.CutPrefix(text, head)
+	for ok {
+		var part string
+		if part, rest, wild = strings.Cut(rest, "*"); !wild {
+			return strings.HasSuffix(text, part)
+		}
+		_, text, ok = strings.Cut(text, part)
+	}
+	return false
+}
+
+// phrase is [wildcard] for words: a final " *" also matches nothing at all.
+func phrase(pattern, text string) bool {
+	bare, open := strings.CutSuffix(pattern, " *")
+	return wildcard(pattern, text) || open && wildcard(bare, text)
+}
+
+// matchesTool reports whether a rule on a tool speaks of the request.
+func (r *rule) matchesTool(req *Request) bool {
+	name, pattern := req.Call.Tool, r.tool
+	if r.Verdict.Stops() {
+		name, pattern = strings.ToLower(name), strings.ToLower(pattern)
+	}
+	if !wildcard(pattern, name) && (r.tool != "Bash" || req.Call.Tool != "Monitor") {
+		return false
+	}
+	if r.argument == "" {
+		return true
+	}
+	if subject := strings.TrimPrefix(r.argument, "/"); req.Subject != "" && phrase(strings.Replace(subject, ":*", " *", 1), req.Subject) ||
+		req.Subject != "" && r.Verdict.Stops() && wildcard(strings.ToLower(subject), strings.ToLower(req.Subject)) {
+		return true
+	}
+	field, want, _ := strings.Cut(r.argument, ":")
+	value, given := req.Fields[strings.TrimSpace(field)]
+	return r.Verdict.Stops() && given && wildcard(strings.TrimSpace(want), value)
+}
