@@ -103,7 +103,7 @@ func (s *awkScanner) word() {
 		if _, pair := answers("&& >> >= <= == != ++ --", s.rest[:min(2, len(s.rest))]); pair || strings.HasPrefix(s.rest, "||") || strings.HasPrefix(s.rest, "|&") {
 			c = s.rest[:min(2, len(s.rest))]
 		}
-		if !strings.Contains("\n{};,$+-*%^!<>=~?:&|@", c[:1]) {
+		if !strings.ContainsAny(c[:1], "\n{};,$+-*%^!<>=~?:&|@") {
 			s.doubt(c)
 		}
 		step := c == "++" || c == "--"

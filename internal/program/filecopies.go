@@ -85,13 +85,16 @@ func filesNode(r *Run, name string, follow bool) tree.Node {
 // filesLand reports that node, and all below it, is put at target. Replace says
 // that a link there is replaced, not written through.
 func filesLand(r *Run, node tree.Node, target string, replace bool) {
+	if node.Kind == tree.File && r.Program != "ln" && r.Has("-n", "-i", "-u", "--update") && filesKind(r, target) == tree.File {
+		node = tree.Node{Kind: tree.File, Text: word.Many} // the old file may stay
+	}
 	if node.Kind != tree.Folder || !word.Known(r.Abs(target)) {
 		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target, KeepLink: replace, Tree: node.Kind == tree.Folder})
 		r.World.Make(r.Dir, target, node)
 		return
 	}
 	view := r.World.Tree()
-	if real := view.Real(r.Abs(target)); tree.Within(real, node.From) {
+	if tree.Within(view.Real(r.Abs(target)), node.From) {
 		// A folder inside itself has no end.
 		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target, Tree: true})
 		r.Unclear(target)

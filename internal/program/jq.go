@@ -1,6 +1,7 @@
 package program
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -33,13 +34,13 @@ func jqDescribeYAML(r *Run) {
 	filter, ok := scriptFromOptions(r, "--expression", "--from-file")
 	if !ok && len(files) > 0 {
 		filter, files = files[0], files[1:]
-		// With a file in this place, the filter is ".". A name that is also a
-		// filter, like .env, is a file only if it exists and nothing else is read.
+		// One yq takes this word for a file if there is such a file, even .env.
 		if word.Known(filter) && filesKind(r, filter) == tree.File {
 			files = append([]string{filter}, files...)
-			if strings.HasSuffix(filter, ".yq") {
+			switch path.Ext(filter) {
+			case ".yq":
 				filter = scriptFromFile(r, filter, "")
-			} else {
+			case ".yaml", ".yml", ".json":
 				filter = "."
 			}
 		}
@@ -82,7 +83,7 @@ func jqRead(filter string, yaml bool) (f findings) {
 			name := filter[i : i+awkNameLength(filter[i:])]
 			rest := strings.TrimLeft(filter[i+len(name):], " \t\n")
 			field := i > 0 && filter[i-1] == '.' && !strings.HasSuffix(filter[:i], "..")
-			key := !yaml && inside == '{' && (previous == '{' || previous == ',') && rest != "" && strings.Contains(":,}", rest[:1])
+			key := !yaml && inside == '{' && (previous == '{' || previous == ',' && strings.HasPrefix(rest, ":"))
 			if !field && !key && (previous != '$' || name == "ENV") {
 				jqFunction(&f, name, rest, yaml)
 			}

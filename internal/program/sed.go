@@ -118,7 +118,7 @@ func (s *sedReader) address() {
 		s.skip("0123456789$+~" + word.Token)
 		if word.Index(s.rest) == 0 {
 			// In "${line}p" the computed part is a line number; alone, it is the command.
-			if rest := strings.TrimLeftFunc(s.rest, word.IsPlaceholder); rest != "" && strings.Contains(",pdqsaic{", rest[:1]) {
+			if rest := strings.TrimLeftFunc(s.rest, word.IsPlaceholder); rest != "" && strings.ContainsAny(rest[:1], ",pdqsaic{") {
 				s.rest = rest
 			}
 		}
@@ -129,7 +129,7 @@ func (s *sedReader) address() {
 
 // delimited passes over a pattern or a replacement, and its closing delimiter.
 func (s *sedReader) delimited(delimiter string, pattern bool) {
-	if len(delimiter) != 1 || strings.Contains("\\\n[]", delimiter) {
+	if len(delimiter) != 1 || strings.ContainsAny(delimiter, "\\\n[]") {
 		s.doubt("the delimiter " + delimiter)
 	}
 	for s.rest != "" && s.rest[0] != '\n' {
@@ -151,7 +151,7 @@ func (s *sedReader) bracket() {
 	s.take("^")
 	s.take("]")
 	for s.rest != "" && !s.take("]") {
-		if s.next() == "[" && s.rest != "" && strings.Contains(":.=", s.rest[:1]) {
+		if s.next() == "[" && s.rest != "" && strings.ContainsAny(s.rest[:1], ":.=") {
 			closing := s.next() + "]"
 			_, s.rest, _ = strings.Cut(s.rest, closing)
 		}

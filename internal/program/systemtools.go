@@ -22,7 +22,7 @@ func systemDate(r *Run) {
 	}
 	pieces := strings.Split(format, "%")
 	for i, piece := range pieces[1:] {
-		if piece == "" || !strings.Contains("YymdHMSsNFTRjuVG", piece[:1]) {
+		if piece == "" || !strings.ContainsAny(piece[:1], "YymdHMSsNFTRjuVG") {
 			return
 		}
 		pieces[i+1] = piece[1:]

@@ -216,7 +216,7 @@ func textXxd(r *Run) {
 		switch {
 		case valued && len(words) > 1:
 			words = words[1:]
-		case !alone && (!strings.Contains("cglos", w[1:2]) || !textIsNumber(strings.TrimLeft(w[2:], "+-"))):
+		case !alone && (!strings.ContainsAny(w[1:2], "cglos") || !textIsNumber(strings.TrimLeft(w[2:], "+-"))):
 			r.Unclear(w)
 		}
 	}
