@@ -1,0 +1,168 @@
+package hook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/ledger"
+)
+
+// statusBlock is the exit status at which Claude Code blocks, whatever was
+// printed. At any other status but 0 an older client lets the call run.
+const statusBlock = 2
+
+// claude answers one event of Claude Code.
+type claude struct {
+	stdout, stderr io.Writer
+	places         config.Places
+	project        string
+	event          event
+}
+
+func (c *claude) serve(options []string, stdin io.Reader) (status int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			status = c.fail(fmt.Errorf("internal error: %v", cause))
+		}
+	}()
+	var err error
+	if c.places, err = parsePlaces(options); err != nil {
+		return c.fail(err)
+	}
+	c.event.call.Client = "claude"
+	data, err := readInput(stdin, inputWait)
+	if err == nil {
+		c.event, err = parseEvent(data)
+	}
+	// The client sets this variable last, so a project's env cannot replace it.
+	// cwd follows the agent's cd.
+	c.project = os.Getenv("CLAUDE_PROJECT_DIR")
+	if err == nil && c.project == "" {
+		c.project = config.FindProject(c.event.call.Dir, c.places.Home)
+	} else if err == nil && !filepath.IsAbs(c.project) {
+		err = fmt.Errorf("CLAUDE_PROJECT_DIR must be an absolute path, not %q", c.project)
+	}
+	if err != nil {
+		return c.unreadable(err)
+	}
+
+	switch c.event.name {
+	case preToolUse, preSkill:
+		return c.decide()
+	case postToolUse, postFailure:
+		return c.report()
+	case configChange:
+		return c.reviewChange(options)
+	case "SessionStart", "SessionEnd", "UserPromptSubmit", "UserPromptExpansion", "PermissionRequest", "PostToolBatch",
+		"SubagentStart", "SubagentStop", "Stop", "CwdChanged", "Notification", "PreCompact":
+		// These let no call through, and blocking Stop would keep the agent going for ever.
+		return 0
+	}
+	err = fmt.Errorf("the event %.60q is unknown; run 'verge init' to reinstall the hook", c.event.name)
+	c.event.name = ""
+	return c.unreadable(err)
+}
+
+func (c *claude) decide() int {
+	g := gate.Open(c.places, c.project)
+	decision := g.Authorize(c.event.call)
+	switch verdict := decision.Verdict; {
+	case verdict == action.Pass, verdict == action.Allow && c.event.name == preSkill:
+		return 0
+	case verdict == action.Allow, verdict == action.Ask && c.event.name == preToolUse:
+		if _, err := c.stdout.Write(toolReply(verdict, g.Explain(c.event.call, decision))); err != nil {
+			fmt.Fprintln(c.stderr, "Verge cannot write its answer:", err)
+			return statusBlock
+		}
+		return 0
+	default:
+		return c.block(g.Explain(c.event.call, decision))
+	}
+}
+
+func (c *claude) report() int {
+	result := ledger.Result{Status: ledger.Succeeded, Duration: c.event.duration}
+	if c.event.name == postFailure {
+		result.Status, result.Error = ledger.Failed, c.event.failure
+		if c.event.interrupted {
+			result.Status = ledger.Interrupted
+		}
+	}
+	if err := gate.Report(c.places, c.project, c.event.call, result); err != nil {
+		return c.fail(err)
+	}
+	return 0
+}
+
+// reviewChange keeps a session on its old settings when the new ones would take
+// Verge, or a file's rules, out of it.
+func (c *claude) reviewChange(options []string) int {
+	decision := action.Decision{Verdict: action.Pass}
+	text := "Verge kept this session on its earlier settings."
+	for _, problem := range Survey(c.places, c.project).objections(c.event.source, c.event.file, options) {
+		decision.Verdict = action.Deny
+		decision.Reasons = append(decision.Reasons, action.Reason{
+			Verdict: action.Deny, File: problem.Source.File, Line: problem.Source.Line, Message: problem.Message, Remedy: problem.Remedy,
+		})
+		text += "\n" + Describe(problem)
+	}
+	err := gate.Note(c.places, c.project, c.event.call, "changed "+cmp.Or(c.event.file, c.event.source), decision)
+	switch {
+	case decision.Verdict == action.Deny:
+		return c.block(text)
+	case err != nil:
+		return c.fail(fmt.Errorf("cannot record the change: %w", err))
+	}
+	return 0
+}
+
+// unreadable records and refuses input that cannot be understood.
+func (c *claude) unreadable(cause error) int {
+	decision := action.Decision{Verdict: action.Deny, Reasons: []action.Reason{{Verdict: action.Deny, Message: cause.Error()}}}
+	return c.fail(errors.Join(cause, gate.Note(c.places, c.project, c.event.call, "unreadable hook input", decision)))
+}
+
+// fail refuses because of a fault, not a rule.
+func (c *claude) fail(cause error) int {
+	lead := "Verge could not check this, and so blocked it"
+	if c.event.name == postToolUse || c.event.name == postFailure {
+		lead = "The call ran, but Verge could not record its outcome"
+	}
+	return c.block(fmt.Sprintf("%s: %v. If this goes on, the user should run 'verge doctor'.", lead, cause))
+}
+
+// block refuses in every way that the client understands. The status alone is
+// enough, so a failed write changes nothing.
+func (c *claude) block(reason string) int {
+	switch c.event.name {
+	case preSkill, configChange:
+		_, _ = c.stdout.Write(append(appendText([]byte(`{"decision":"block","reason":`), reason), "}\n"...))
+	case postToolUse, postFailure:
+		// There is nothing left to block. The status shows the agent the reason.
+	default:
+		_, _ = c.stdout.Write(toolReply(action.Deny, reason))
+	}
+	fmt.Fprintln(c.stderr, reason)
+	return statusBlock
+}
+
+// toolReply returns the answer to a PreToolUse event.
+func toolReply(verdict action.Verdict, reason string) []byte {
+	reply := []byte(`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"` + verdict + `","permissionDecisionReason":`)
+	return append(appendText(reply, reason), "}}\n"...)
+}
+
+func appendText(dst []byte, text string) []byte {
+	// The only error is for bytes that are not UTF-8, which come out as U+FFFD.
+	dst, _ = jsontext.AppendQuote(dst, text)
+	return dst
+}

@@ -1,0 +1,128 @@
+// Package hook is the door for agent clients that run a program before each
+// tool call. It only translates: a client's event becomes an [action.Call], the
+// gate decides, and the verdict goes back in the client's words.
+//
+// Clients fail open. A hook that crashes, hangs or prints something unexpected
+// lets the call run. So every fault here ends in the client's plainest refusal,
+// and standard output carries one reply or nothing.
+package hook
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/verge/verge/internal/config"
+)
+
+const (
+	// maxInput bounds one event. The largest real ones report an edit, and hold
+	// the whole file.
+	maxInput = 64 << 20
+	// inputWait bounds the wait for the end of the input, which a client sends
+	// at once.
+	inputWait = 5 * time.Second
+)
+
+// Main answers one event and returns the exit status. args are the words after
+// "verge hook": the client's name, then the options that [Args] writes.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	door := claude{stdout: stdout, stderr: stderr}
+	if len(args) == 0 || args[0] != "claude" {
+		return door.fail(errors.New("the hook needs a client that it knows, as in 'verge hook claude'; run 'verge init' to reinstall it"))
+	}
+	return door.serve(args[1:], stdin)
+}
+
+// Args returns the arguments of a Claude Code hook that is bound to places. A
+// project can set a hook's environment, but not its arguments.
+func Args(places config.Places) []string {
+	args := append(SharedArgs(), "--home", places.Home, "--state", places.State)
+	if usual := config.DefaultPlaces(places.Home); places.Claude != usual.Claude || places.ClaudeState != usual.ClaudeState {
+		args = append(args, "--claude-dir", places.Claude)
+	}
+	return args
+}
+
+// SharedArgs returns the arguments of a hook that serves every user of a
+// machine, and so finds each one's home in the environment.
+func SharedArgs() []string { return []string{"hook", "claude"} }
+
+// parsePlaces reads the options that [Args] writes. The environment is heard
+// only when they name no home.
+func parsePlaces(options []string) (config.Places, error) {
+	var home, state, claudeDir string
+	var policies []string
+	for len(options) > 0 {
+		name, value, joined := strings.Cut(options[0], "=")
+		options = options[1:]
+		if !joined && len(options) > 0 {
+			value, options = options[0], options[1:]
+		}
+		switch name {
+		case "--home":
+			home = value
+		case "--state":
+			state = value
+		case "--claude-dir":
+			claudeDir = value
+		case "--policy":
+			policies = append(policies, value)
+		default:
+			return config.Places{}, fmt.Errorf("the hook has no option %q; run 'verge init' to reinstall it", name)
+		}
+		// The hook's working folder follows the agent's, so a relative path
+		// would be the agent's to choose.
+		if !filepath.IsAbs(value) {
+			return config.Places{}, fmt.Errorf("the hook's %s needs an absolute path, not %q; run 'verge init' to reinstall it", name, value)
+		}
+	}
+	if home == "" {
+		home, _ = os.UserHomeDir()
+		if !filepath.IsAbs(home) {
+			return config.Places{}, fmt.Errorf("HOME is %q; set it to an absolute path", home)
+		}
+		if claudeDir == "" {
+			claudeDir = os.Getenv("CLAUDE_CONFIG_DIR")
+			if claudeDir != "" && !filepath.IsAbs(claudeDir) {
+				return config.Places{}, fmt.Errorf("CLAUDE_CONFIG_DIR is %q; set it to an absolute path", claudeDir)
+			}
+		}
+	}
+	places := config.DefaultPlaces(filepath.Clean(home))
+	if claudeDir != "" {
+		places = places.WithClaudeDir(filepath.Clean(claudeDir))
+	}
+	if state != "" {
+		places.State = filepath.Clean(state)
+	}
+	places.Policies = policies
+	return places, nil
+}
+
+// readInput reads r to its end, unless that takes too long or holds too much.
+func readInput(r io.Reader, wait time.Duration) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(r, maxInput+1))
+		done <- err
+	}()
+	select {
+	case <-time.After(wait):
+		return nil, fmt.Errorf("the hook's input did not end within %v", wait)
+	case err := <-done:
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the hook's input: %w", err)
+		}
+	}
+	if len(data) > maxInput {
+		return nil, fmt.Errorf("the hook's input is larger than the limit of %d MiB; split the work into smaller calls", maxInput>>20)
+	}
+	return data, nil
+}
