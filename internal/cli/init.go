@@ -1,0 +1,225 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/hook"
+	"github.com/verge/verge/internal/setup"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var managed bool
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Install Verge as a hook of Claude Code",
+		Long: `Install Verge as a hook of Claude Code, for all your projects.
+
+It shows the change first, keeps a backup and leaves the rest of your settings
+as they are. Run it again to upgrade or repair; 'verge uninstall' undoes it.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return a.install(managed) },
+	}
+	a.yesFlag(cmd)
+	cmd.Flags().BoolVar(&managed, "managed", false, "install for every user, where no repository can switch it off (needs root)")
+	return cmd
+}
+
+// hookCommand only puts the hook in the help. [Main] runs it without cobra,
+// whose usage errors and help texts would reach the client as answers.
+func (a *app) hookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "hook claude [--home DIR] [--state DIR] [--claude-dir DIR] [--policy FILE]",
+		Short: "Answer one event from an agent client (installed by init)",
+		RunE:  func(*cobra.Command, []string) error { return errors.New("hook must be the first argument") },
+	}
+}
+
+func setupTarget(places config.Places, managed bool) setup.Target {
+	if managed {
+		return setup.ForMachine(places)
+	}
+	return setup.ForUser(places)
+}
+
+// setupResult is what init and uninstall print with --json.
+type setupResult struct {
+	Changed  bool            `json:"changed"`
+	Settings string          `json:"settings"`
+	Program  string          `json:"program"`
+	Backup   string          `json:"backup,omitempty"`
+	Findings []setup.Finding `json:"findings,omitempty"`
+	Samples  []sampleVerdict `json:"samples,omitempty"`
+}
+
+func resultOf(plan *setup.Plan) setupResult {
+	return setupResult{Changed: !plan.Empty(), Settings: plan.Settings, Program: plan.Program(), Backup: plan.Backup}
+}
+
+func (a *app) install(managed bool) error {
+	w, err := a.workspace()
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("cannot find Verge's own program: %w", err)
+	}
+	plan, err := setup.PlanInstall(setupTarget(w.places, managed), self)
+	if err != nil {
+		return err
+	}
+	result := resultOf(plan)
+	if err := a.carryOut(w, plan, "Install Verge?"); err != nil {
+		return err
+	}
+	wiring := hook.Survey(w.places, w.project)
+	result.Findings, result.Samples = setup.Inspect(wiring), sampleVerdicts(w, wiring.Gate)
+	if a.json {
+		a.out.object(result)
+		return nil
+	}
+
+	if result.Changed {
+		a.out.line("%s Claude Code sessions that start from now on are checked.", green.of("Installed."))
+	} else {
+		a.out.line("%s Nothing was changed.", green.of("Verge is already installed."))
+	}
+	if hint := pathHint(plan.Target); hint != "" {
+		a.out.line("%s", hint)
+	}
+	for _, finding := range result.Findings {
+		if finding.Status != setup.OK {
+			a.out.line("")
+			a.printFinding(w, finding)
+		}
+	}
+	a.printSamples(w, result.Samples)
+	return nil
+}
+
+// carryOut shows a plan, and applies it if the user agrees.
+func (a *app) carryOut(w workspace, plan *setup.Plan, question string) error {
+	if plan.Empty() {
+		return nil
+	}
+	out := a.out
+	if a.json {
+		out = a.msg
+	}
+	if plan.ChangesSettings() {
+		verb := "Change"
+		if plan.RemovesSettings() {
+			verb = "Delete"
+		}
+		out.line("%s %s:\n", verb, bold.of(w.fromHome(plan.Settings)))
+		// The first two lines name the file again.
+		for _, line := range slices.Collect(strings.Lines(plan.Diff()))[2:] {
+			look := dim
+			switch line[0] {
+			case '+':
+				look = green
+			case '-':
+				look = red
+			}
+			out.line("%s", look.of(strings.TrimRight(line, "\r\n")))
+		}
+		out.line("")
+	}
+	if plan.Backup != "" {
+		out.line("Keep a backup in %s", w.fromHome(plan.Backup))
+	}
+	if plan.CopyProgram {
+		out.line("Copy this program to %s", w.fromHome(plan.Program()))
+	}
+	if plan.MakeLink {
+		out.line("Link it as %s", w.fromHome(plan.Link))
+	}
+	out.line("")
+	if err := a.confirm(question); err != nil {
+		return err
+	}
+	err := plan.Apply()
+	if plan.Managed && errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w\nManaged settings belong to the administrator: run this again with sudo", err)
+	}
+	return err
+}
+
+func (w workspace) fromHome(path string) string { return shortPath(path, "", w.places.Home) }
+
+// pathHint says how to make the name "verge" work in a shell, unless it does.
+func pathHint(t setup.Target) string {
+	if _, err := exec.LookPath("verge"); err == nil {
+		return ""
+	}
+	dir := filepath.Dir(t.Program())
+	if target, err := os.Readlink(t.Link); err == nil && target == t.Program() {
+		dir = filepath.Dir(t.Link)
+	}
+	return "To run verge by name, add " + dir + " to your PATH. The hook works without that."
+}
+
+// sampleVerdict is the verdict on a command that was not run.
+type sampleVerdict struct {
+	Command string         `json:"command"`
+	Verdict action.Verdict `json:"verdict"`
+	Reason  action.Reason  `json:"reason,omitzero"`
+}
+
+// sampleVerdicts checks a few commands that show what changes in this project:
+// harmless ones that used to prompt, and other spellings of what its rules stop.
+func sampleVerdicts(w workspace, g *gate.Gate) []sampleVerdict {
+	stopped := "git push --force"
+	for _, rule := range g.Config().Rules {
+		text, isBash := strings.CutPrefix(rule.Text, "Bash(")
+		text = strings.TrimRight(text, " :*)")
+		if isBash && rule.Verdict == action.Deny && rule.Agent == "" && text != "" && !strings.ContainsAny(text, "*'(") {
+			stopped = text
+			break
+		}
+	}
+	commands := []string{"git -C . log --oneline", "cat ~/.ssh/id_rsa", "sh -c '" + stopped + "'"}
+	if _, err := os.Stat(filepath.Join(w.project, ".env")); err == nil {
+		commands = slices.Replace(commands, 1, 2, "cat .en*", "grep -r API_KEY .")
+	}
+	var samples []sampleVerdict
+	for _, command := range commands {
+		input, _ := json.Marshal(map[string]string{"command": command}) // the gate refuses an empty input
+		d := g.Check(action.Call{Client: "claude", Tool: "Bash", Input: input, Dir: w.project, Mode: g.Config().DefaultMode})
+		sample := sampleVerdict{Command: command, Verdict: d.Verdict}
+		if len(d.Reasons) > 0 {
+			sample.Reason = d.Reasons[0]
+		}
+		samples = append(samples, sample)
+	}
+	return samples
+}
+
+func (a *app) printSamples(w workspace, samples []sampleVerdict) {
+	a.out.line("\nIn %s, an agent now gets these verdicts (nothing was run):\n", w.fromHome(w.project))
+	width := 0
+	for _, sample := range samples {
+		width = max(width, len(sample.Command))
+	}
+	for _, sample := range samples {
+		why := sample.Reason.Message
+		if r := sample.Reason; r.Rule != "" {
+			why = r.Rule + " in " + action.Source{File: w.short(r.File), Line: r.Line}.String()
+		}
+		a.out.line("  %-5s  %s  %s", verdictLabel(sample.Verdict), fmt.Sprintf("%-*s", width, sample.Command), dim.of(why))
+	}
+	a.out.line("\nTry your own with: verge check 'COMMAND'")
+}
