@@ -31,6 +31,7 @@ func nodeYarn(r *Run) {
 func nodeBun(r *Run) {
 	nodeManager(r)
 	toolConfig(r, "-r", "-c")
+	interpretInline(r)
 }
 
 // nodeRun runs a package script, with the steps before and after it.
@@ -59,9 +60,8 @@ func nodeRun(r *Run) {
 	case r.Program == "pnpm" && (name == "test" || name == "start"):
 	case r.Program == "bun" && strings.HasSuffix(name, ".sh"):
 		r.RunFile(r.Operands, false)
-	case r.Program == "bun" && path.Ext(name) != "":
-		r.Use(Script, name)
-		r.Each(Guess, args)
+	case r.Program == "bun" && (path.Ext(name) != "" || name == "-"):
+		interpretFile(r, inlineJavaScript, r.Operands)
 	default:
 		// With no such script the name is a program's.
 		r.Loose = true
