@@ -31,15 +31,7 @@ func printDecision(out *printer, w workspace, call action.Call, d action.Decisio
 		meaning += " (" + string(call.Mode) + " mode)."
 	}
 	out.line("       %s", dim.of(meaning))
-	if len(d.Reasons) == 0 {
-		return
-	}
-	out.line("")
-	shown := d.Reasons[:min(len(d.Reasons), shownReasons)]
-	printReasons(out, w, shown)
-	if more := len(d.Reasons) - len(shown); more > 0 {
-		out.line("  and %s, none stricter; --json lists all", count(more, "more reason"))
-	}
+	printReasons(out, w, d.Verdict, d.Reasons, 0)
 }
 
 // printVerdictLine prints a verdict on one line, with its strongest reason.
@@ -56,9 +48,41 @@ func printVerdictLine(out *printer, w workspace, call action.Call, d action.Deci
 	out.line("  %-5s  %-32s  %s", verdictLabel(d.Verdict), ellipsize(what, 60), dim.of(ellipsize(why, 100)))
 }
 
-// printReasons prints a block for each reason: the effect, the rule and its
+// printReasons explains a verdict by its reasons, of which omitted more are not
+// at hand. What is allowed is only listed when everything is.
+func printReasons(out *printer, w workspace, verdict action.Verdict, reasons []action.Reason, omitted int) {
+	var shown []action.Reason
+	allowed := 0
+	for _, r := range reasons {
+		switch {
+		case r.Verdict == action.Allow && verdict != action.Allow && reasons[0].Verdict != action.Allow:
+			allowed++
+		case len(shown) == shownReasons:
+			omitted++
+		default:
+			at := len(shown)
+			for i, earlier := range shown {
+				if sameGrounds(earlier, r) {
+					at = i + 1
+				}
+			}
+			shown = slices.Insert(shown, at, r)
+		}
+	}
+	if len(shown) > 0 {
+		out.line("")
+	}
+	printBlocks(out, w, shown)
+	if omitted > 0 {
+		out.line("  and %s, none stricter", count(omitted+allowed, "more reason"))
+	} else if allowed > 0 {
+		out.line("  %-5s  %s", verdictLabel(action.Allow), count(allowed, "other effect"))
+	}
+}
+
+// printBlocks prints a block for each reason: the effect, the rule and its
 // place, the chain that leads to the effect, and the remedy.
-func printReasons(out *printer, w workspace, reasons []action.Reason) {
+func printBlocks(out *printer, w workspace, reasons []action.Reason) {
 	field := func(name, value string) {
 		if value != "" {
 			out.line("         %-7s %s", dim.of(name), value)
@@ -109,6 +133,8 @@ func (w workspace) effectText(e *action.Effect) string {
 		if e.Real != "" {
 			target += ", a link to " + w.short(e.Real)
 		}
+	case e.Verb == action.Execute:
+		target = w.shortText(target)
 	case e.Verb == action.Connect:
 		verb = "connect to"
 	case e.Verb == action.External:

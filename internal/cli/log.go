@@ -222,13 +222,7 @@ func (a *app) showCall(places config.Places, id string) error {
 func (a *app) printRecord(r *ledger.Record, w workspace, first bool) {
 	out := a.out
 	out.line("%s  %s", recordLabel(r), bold.of(strings.TrimSpace(r.Event+" "+w.callText(r.Tool, r.Target))))
-	if len(r.Reasons) > 0 {
-		out.line("")
-		printReasons(out, w, r.Reasons)
-		if r.MoreReasons > 0 {
-			out.line("  and %s, none stricter", count(r.MoreReasons, "more reason"))
-		}
-	}
+	printReasons(out, w, r.Verdict, r.Reasons, r.MoreReasons)
 	out.line("")
 	field := func(name, value string) {
 		if value != "" {

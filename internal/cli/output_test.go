@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
 )
 
@@ -42,6 +43,16 @@ func TestShortText(t *testing.T) {
 		if got := w.shortText(text); got != want {
 			t.Errorf("shortText(%q) = %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestVerdictLine(t *testing.T) {
+	var b strings.Builder
+	read := &action.Effect{Verb: action.Read, Target: "/app/.env", Certainty: action.Possible}
+	d := action.Decision{Verdict: action.Deny, Reasons: []action.Reason{{Verdict: action.Deny, Effect: read, Rule: "Read(./.env)"}}}
+	printVerdictLine(newPrinter(&b), workspace{project: "/app"}, bashCall("grep -r KEY ."), d)
+	if got, want := strings.Join(strings.Fields(b.String()), " "), "deny grep -r KEY . may read .env: Read(./.env)"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/verge/verge/internal/hook"
 )
 
 // errFailed ends a command with status 1. The command has already said why.
@@ -33,6 +35,10 @@ type app struct {
 
 // Main runs the command that args name, and returns the exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	// Every tool call comes this way, so nothing else is set up first.
+	if len(args) > 0 && args[0] == "hook" && (len(args) != 2 || args[1] != "--help" && args[1] != "-h") {
+		return hook.Main(args[1:], stdin, stdout, stderr)
+	}
 	a := &app{in: bufio.NewReader(stdin), out: newPrinter(stdout), msg: newPrinter(stderr)}
 	root := a.rootCommand()
 	root.SetArgs(args)
@@ -67,7 +73,13 @@ func (a *app) rootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		a.initCommand(),
+		a.doctorCommand(),
+		a.uninstallCommand(),
+		a.hookCommand(),
 		a.trustCommand(),
+		a.checkCommand(),
+		a.policyCommand(),
 		a.logCommand(),
 		a.versionCommand(),
 	)

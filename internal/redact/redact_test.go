@@ -20,6 +20,7 @@ var cases = []string{
 	`docker run -e "PASSWORD=«a b»" image`,
 	`tool --password «hunter2» --verbose`,
 	"tool --token \\\n  «hunter2»",
+	`tool '--password=«it'\''s long»' file`,
 	`tool --api-key=«abc» file`,
 	`tool --client-secret '«a b»' file`,
 	`java -Ddb.password=«abc» -jar x.jar`,

@@ -232,8 +232,12 @@ func (s *scanner) word(from int, stops string) (span, bool) {
 // until returns the value that starts at from, and ends at a byte in stops.
 func (s *scanner) until(from int, stops string) (span, bool) {
 	i := from
-	for i < len(s.text) && (strings.IndexByte(stops, s.text[i]) < 0 || s.text[i-1] == '\\') {
-		i++
+	for ; i < len(s.text); i++ {
+		if strings.HasPrefix(s.text[i:], `'\''`) { // a quote inside single quotes
+			i += 3
+		} else if strings.IndexByte(stops, s.text[i]) >= 0 && s.text[i-1] != '\\' {
+			break
+		}
 	}
 	// The scheme is no secret, and shows what kind of credential was sent.
 	switch scheme, _, ok := strings.Cut(s.text[from:i], " "); strings.ToLower(scheme) {

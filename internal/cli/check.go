@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/gate"
+)
+
+// maxStdin bounds a command or input that is read from standard input.
+const maxStdin = 64 << 20
+
+func (a *app) checkCommand() *cobra.Command {
+	var tool, input, mode, agent string
+	cmd := &cobra.Command{
+		Use:   "check {'COMMAND' | --tool TOOL --input JSON}",
+		Short: "Explain what Verge would decide on a call, without running it",
+		Long: "Explain what Verge would decide on a call made in this folder. Nothing is run or recorded.\n" +
+			"Give - as the command or the input to read it from standard input.",
+		Example: "  verge check 'grep -r API_KEY .'\n" +
+			"  verge check --mode plan 'npm test'\n" +
+			`  verge check --tool Read --input '{"file_path": ".env"}'`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			call, err := a.callFrom(args, tool, input)
+			if err != nil {
+				return err
+			}
+			var known bool
+			if call.Mode, known = action.ParseMode(mode); mode != "" && !known {
+				return fmt.Errorf("--mode: %q is no mode; use one of %v", mode, action.Modes())
+			}
+			w, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			g := gate.Open(w.places, w.project)
+			call.Agent, call.Dir = agent, w.dir
+			call.Mode = cmp.Or(call.Mode, g.Config().DefaultMode, action.ModeDefault)
+			if d := g.Check(call); a.json {
+				a.out.object(d)
+			} else {
+				printDecision(a.out, w, call, d)
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&tool, "tool", "", "check a call of this `TOOL`, such as Read or mcp__github__create_issue")
+	flags.StringVar(&input, "input", "", "the tool's input, a `JSON` object")
+	flags.StringVar(&mode, "mode", "", "the client's permission `MODE`, if not that of your settings")
+	flags.StringVar(&agent, "agent", "", "check the call as a subagent of this `TYPE` would make it")
+	a.policyFlag(cmd)
+	return cmd
+}
+
+// callFrom builds the call that check's arguments describe.
+func (a *app) callFrom(args []string, tool, input string) (action.Call, error) {
+	switch {
+	case len(args) > 1:
+		return action.Call{}, fmt.Errorf("give the command as one quoted word: verge check '%s'", strings.Join(args, " "))
+	case len(args) == 1 && (input != "" || tool != "" && tool != "Bash"):
+		return action.Call{}, errors.New("give either a command, or --tool with --input")
+	case len(args) == 1:
+		command, err := a.orStdin(args[0])
+		if err == nil && strings.TrimSpace(command) == "" {
+			err = errors.New("the command is empty")
+		}
+		return bashCall(command), err
+	case tool == "":
+		return action.Call{}, errors.New("give a command, as in verge check 'git push', or --tool with --input")
+	}
+	input, err := a.orStdin(cmp.Or(input, "{}"))
+	if err != nil {
+		return action.Call{}, err
+	}
+	input = strings.TrimPrefix(input, "\ufeff")
+	var value jsontext.Value
+	if err := json.Unmarshal([]byte(input), &value); err != nil {
+		return action.Call{}, fmt.Errorf("--input is not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	}
+	if value.Kind() != '{' {
+		return action.Call{}, errors.New(`--input must be a JSON object, such as {"file_path": ".env"}`)
+	}
+	return action.Call{Client: "claude", Tool: tool, Input: []byte(input)}, nil
+}
+
+// orStdin returns text, or standard input if text is "-".
+func (a *app) orStdin(text string) (string, error) {
+	if text != "-" {
+		return text, nil
+	}
+	data, err := io.ReadAll(io.LimitReader(a.in, maxStdin+1))
+	if err == nil && len(data) > maxStdin {
+		err = fmt.Errorf("standard input is over the limit of %d MiB", maxStdin>>20)
+	}
+	return string(data), err
+}
+
+// bashCall returns Claude Code's call of a shell command, still without folder and mode.
+func bashCall(command string) action.Call {
+	// The only error is bad UTF-8, which becomes U+FFFD, as it would in the client.
+	input, _ := jsontext.AppendQuote([]byte(`{"command":`), command)
+	return action.Call{Client: "claude", Tool: "Bash", Input: append(input, '}')}
+}
