@@ -42,16 +42,16 @@ var archivers = []Spec{
 		Flags: "-l -v -t -z -Z -p -c -1 -h -q -o -n -j -u -f -a -C -L -x -d= -P=",
 	},
 	{
-		Name: "gzip gunzip zcat gzcat pigz unpigz", Plain: true, Style: Abbreviated, Describe: runCompressor, Env: "GZIP=code",
+		Name: "gzip gunzip pigz unpigz", Plain: true, Style: Abbreviated, Describe: runCompressor, Env: "GZIP=code",
 		Flags: compressorFlags + "-r|--recursive -n|--no-name -N|--name:rule -S|--suffix= -p|--processes= --rsyncable",
 	},
-	{Name: "bzip2 bunzip2 bzcat", Plain: true, Style: Abbreviated, Describe: runCompressor, Env: "BZIP=code BZIP2=code", Flags: compressorFlags + "-s|--small"},
+	{Name: "bzip2 bunzip2", Plain: true, Style: Abbreviated, Describe: runCompressor, Env: "BZIP=code BZIP2=code", Flags: compressorFlags + "-s|--small"},
 	{
-		Name: "xz unxz xzcat lzma unlzma lzcat", Plain: true, Style: Abbreviated, Describe: runCompressor, Env: "XZ_OPT=code XZ_DEFAULTS=code",
+		Name: "xz unxz lzma unlzma", Plain: true, Style: Abbreviated, Describe: runCompressor, Env: "XZ_OPT=code XZ_DEFAULTS=code",
 		Flags: compressorFlags + "-e|--extreme -T|--threads= -F|--format= -C|--check= -S|--suffix= -M|--memlimit= --robot --files|--files0?=read",
 	},
 	{
-		Name: "zstd unzstd zstdcat", Plain: true, Describe: runCompressor,
+		Name: "zstd unzstd", Plain: true, Describe: runCompressor,
 		Flags: compressorFlags + "-o=write -D=read -r --rm -T|--threads?= --long?= --ultra --no-progress --filelist=read --help --version",
 	},
 	{Name: "7z 7za 7zr 7zz", Style: Raw, Describe: runSevenZip},
@@ -219,7 +219,7 @@ func runCompressor(r *Run) {
 	if r.Has("--files", "--filelist") {
 		files = append(slices.Clone(files), word.Any)
 	}
-	prints := r.Has("-c", "-t", "-l") || strings.HasSuffix(r.Program, "cat")
+	prints := r.Has("-c", "-t", "-l")
 	mode := r.Last("-d", "-z")
 	unpacks := mode == "-d" || mode == "" && strings.Contains(r.Program, "un")
 	suffix, removes := ".gz", !r.Has("-k")

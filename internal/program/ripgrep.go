@@ -68,12 +68,8 @@ func searchList(r *Run, roots []string, sel *tree.Selection, exact bool) string 
 // ripgrepIgnoring returns a selection that skips what rg and fd skip. Own is the
 // program's own ignore file, and level the number of -u options.
 func ripgrepIgnoring(r *Run, own string, level int) tree.Selection {
-	sel := tree.Selection{Follow: r.Has("-L")}
 	// An ignore file can also take hidden files back in.
-	sel.SkipHidden = level < 2 && !r.Has("--hidden", "-H", "--ignore-file")
-	if r.Program == "rg" {
-		sel.SkipHidden = level < 2 && !r.Has("--hidden", "--ignore-file")
-	}
+	sel := tree.Selection{Follow: r.Has("-L"), SkipHidden: level < 2 && !r.Has("--hidden", "--ignore-file")}
 	if level > 0 || r.Has("--no-ignore", "--no-ignore-parent") {
 		return sel
 	}

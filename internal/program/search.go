@@ -56,7 +56,7 @@ var searchTools = []Spec{
 	},
 	{
 		Name: "fd|fdfind", Plain: true, Style: Negatable, Describe: runFd,
-		Flags: `-H|--hidden -I|--no-ignore --no-ignore-vcs --no-ignore-parent --no-require-git -u|--unrestricted -s|--case-sensitive
+		Flags: `--hidden|-H -I|--no-ignore --no-ignore-vcs --no-ignore-parent --no-require-git -u|--unrestricted -s|--case-sensitive
 			-i|--ignore-case -g|--glob --regex -F|--fixed-strings --and= -a|--absolute-path -l|--list-details:rule -L|--follow
 			-p|--full-path -0|--print0 -d|--max-depth|--maxdepth= --min-depth= --exact-depth= -E|--exclude= --prune -t|--type=
 			-e|--extension= -S|--size= --changed-within|--newer= --changed-before|--older= -o|--owner= --format=
