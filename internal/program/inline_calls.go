@@ -140,6 +140,9 @@ func (s *inlineScanner) tabled(meaning string, args []inlineValue) inlineValue {
 		if len(args) == 1 && first.either {
 			return first
 		}
+		if last := args[len(args)-1]; path.IsAbs(last.text) && s.language == inlinePython {
+			args = args[len(args)-1:] // in Python an absolute part starts the path again
+		}
 		return inlineValue{text: inlineJoin(args), path: meaning == "path"}
 	case "expand":
 		return s.expandHome(first)
@@ -164,11 +167,13 @@ func (s *inlineScanner) tabled(meaning string, args []inlineValue) inlineValue {
 }
 
 func inlineJoin(parts []inlineValue) string {
-	texts := make([]string, len(parts))
-	for i, part := range parts {
-		texts[i] = part.text
+	joined := parts[0].text
+	for _, part := range parts[1:] {
+		if joined += "/" + part.text; len(joined) > inlineMaxText {
+			return word.Any
+		}
 	}
-	return inlineBound(strings.Join(texts, "/"))
+	return joined
 }
 
 func (s *inlineScanner) expandHome(value inlineValue) inlineValue {

@@ -14,7 +14,9 @@ type justfile struct {
 	run   *Run
 	graph taskGraph
 	// values holds variables under " name" and parameters under "recipe name".
-	values     map[string]string
+	values map[string]string
+	// written holds, under the same keys, the expressions not yet evaluated.
+	written    map[string]string
 	parameters map[string][]string
 	// first is the default recipe: the first in the file root.
 	first, root string
@@ -75,7 +77,7 @@ func justRun(r *Run) {
 }
 
 func justRead(r *Run, text, file string) *justfile {
-	j := &justfile{run: r, root: file, graph: taskGraph{}, values: map[string]string{}, parameters: map[string][]string{}}
+	j := &justfile{run: r, root: file, graph: taskGraph{}, values: map[string]string{}, written: map[string]string{}, parameters: map[string][]string{}}
 	dir := path.Dir(file)
 	if r.Has("-d") {
 		dir = r.Dir
@@ -84,12 +86,24 @@ func justRead(r *Run, text, file string) *justfile {
 	return j
 }
 
+// value evaluates a name at its first use, after the call's settings are in place.
+func (j *justfile) value(recipe, name string) (string, bool) {
+	key := recipe + " " + name
+	expression, ok := j.written[key]
+	if _, known := j.values[key]; ok && !known {
+		j.values[key] = word.Any // in case it refers to itself
+		j.values[key] = j.fill("", expression)
+	}
+	value, ok := j.values[key]
+	return value, ok
+}
+
 // fill evaluates strings and variables joined by "+" or "/".
 func (j *justfile) fill(recipe, expression string) string {
 	var b strings.Builder
 	for _, w := range justWords(expression) {
-		own, isParameter := j.values[recipe+" "+w]
-		shared, isVariable := j.values[" "+w]
+		own, isParameter := j.value(recipe, w)
+		shared, isVariable := j.value("", w)
 		switch {
 		case w == "+":
 		case w == "/":
@@ -164,14 +178,13 @@ func (j *justfile) read(text, file, dir, prefix string) {
 		case colon == 0:
 		case colon+1 < len(words) && words[colon+1][0] == '=':
 			_, expression, _ := strings.Cut(line, ":=")
-			value := j.fill("", expression)
 			switch name := words[colon-1]; {
 			case words[0] == "alias":
 				j.graph.alias(name, prefix, prefix+words[len(words)-1])
 			case words[0] == "set" && name == "working-directory":
-				dir = path.Clean(tree.Abs(dir, value))
+				dir = path.Clean(tree.Abs(dir, j.fill("", expression)))
 			default:
-				j.values[" "+name] = value
+				j.written[" "+name] = expression
 			}
 			for _, w := range justWords(expression) {
 				if w[0] == '`' {
@@ -217,11 +230,10 @@ func (j *justfile) recipe(prefix string, head, needs, body []string, task taskDe
 	for _, parameter := range head[1:] {
 		parameter, fallback, _ := strings.Cut(parameter, "=")
 		j.parameters[name] = append(j.parameters[name], parameter)
-		value := word.Any
-		if fallback != "" || strings.HasPrefix(parameter, "*") {
-			value = j.fill("", fallback)
+		if fallback == "" && !strings.HasPrefix(parameter, "*") {
+			fallback = word.Any
 		}
-		j.values[name+" "+strings.TrimLeft(parameter, "*+$")] = value
+		j.written[name+" "+strings.TrimLeft(parameter, "*+$")] = fallback
 	}
 	// In "(build 'fast')" the first word is a recipe and the others its arguments.
 	inside := false

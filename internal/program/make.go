@@ -138,7 +138,7 @@ func (m *makefile) defaultGoal() []string {
 
 // implicit returns the pattern rule with the shortest stem that can make target.
 func (m *makefile) implicit(target string) (best *makeRule, stem string) {
-	if phony := m.rules[".PHONY"]; phony != nil && slices.Contains(phony.prerequisites, target) {
+	if phony := m.rules[".PHONY"]; phony != nil && m.spend(len(phony.prerequisites)) && slices.Contains(phony.prerequisites, target) {
 		return nil, ""
 	}
 	m.spend(len(m.patterns))

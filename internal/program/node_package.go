@@ -167,9 +167,9 @@ func nodeMembers(r *Run, root string, patterns []string) (members []nodePackage)
 	var in, out []*glob.Pattern
 	for _, pattern := range patterns {
 		if rest, negated := strings.CutPrefix(pattern, "!"); negated {
-			out = append(out, glob.Compile(root, path.Clean(rest), false))
+			out = append(out, glob.Compile(root, path.Clean(rest), true))
 		} else {
-			in = append(in, glob.Compile(root, path.Clean(pattern), false))
+			in = append(in, glob.Compile(root, path.Clean(pattern), true))
 		}
 	}
 	var visit func(dir string)

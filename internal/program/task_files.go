@@ -119,7 +119,7 @@ func miseExec(r *Run) {
 func taskfileRun(r *Run) {
 	toolStaysHome(r, "-d")
 	toolConfig(r, "-t")
-	if r.Has("-l", "-n", "--version") {
+	if toolSwitch(r, "-l") || toolSwitch(r, "-n") || r.Has("--version") {
 		return
 	}
 	text, file, ok := r.Manifest(append(r.Values("-t"), "Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml", "Taskfile.dist.yml", "Taskfile.dist.yaml")...)
