@@ -125,8 +125,7 @@ func (a *app) carryOut(w workspace, plan *setup.Plan, question string) error {
 			verb = "Delete"
 		}
 		out.line("%s %s:\n", verb, bold.of(w.fromHome(plan.Settings)))
-		// The first two lines name the file again.
-		for _, line := range slices.Collect(strings.Lines(plan.Diff()))[2:] {
+		for line := range strings.Lines(plan.Diff()) {
 			look := dim
 			switch line[0] {
 			case '+':

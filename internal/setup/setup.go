@@ -13,8 +13,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/hook"
@@ -106,10 +107,11 @@ func (p *Plan) RemovesSettings() bool { return p.before.exists && !p.after.exist
 // Empty reports whether there is nothing to do.
 func (p *Plan) Empty() bool { return !p.ChangesSettings() && !p.CopyProgram && !p.MakeLink }
 
-// Diff returns the change to the settings as a unified diff, without the keys
-// that the lines around it may hold.
+// Diff returns the change to the settings as the hunks of a unified diff,
+// without the keys that the lines around it may hold.
 func (p *Plan) Diff() string {
-	return redact.Text(udiff.Unified(p.Settings, p.Settings, string(p.before.data), string(p.after.data)))
+	_, hunks, _ := strings.Cut(string(diff.Diff("before", p.before.data, "after", p.after.data)), "+++ after\n")
+	return redact.Text(hunks)
 }
 
 // PlanInstall plans to copy the program at source to its stable place, and to
