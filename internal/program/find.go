@@ -22,7 +22,7 @@ func runFind(r *Run) {
 	for _, root := range f.roots {
 		r.Use(List, root)
 	}
-	prints, other := false, f.strange != ""
+	prints, other, output := false, f.strange != "", ""
 	for _, n := range f.effects {
 		switch n.op {
 		case "-print", "-print0":
@@ -36,42 +36,49 @@ func runFind(r *Run) {
 		case "-delete":
 			r.World.Sweep(Sweep{Verb: action.Delete, Selection: f.selection(r.Dir, n)})
 		case "-exec", "-ok":
-			other = true
-			findStart(r, n.args, r.World.Members(f.selection(r.Dir, n), !f.inexact), r.Dir, n.batch)
+			output += findStart(r, n.args, r.World.Members(f.selection(r.Dir, n), !f.inexact), r.Dir, n.batch)
 		case "-execdir", "-okdir":
 			other = true
 			findStartBeside(r, f, n)
 		}
 	}
-	switch {
-	case other:
-	case prints:
-		r.Stdout = r.World.Members(f.selection(r.Dir, nil), !f.inexact)
-	default:
-		r.Stdout = ""
+	if other {
+		return
+	}
+	if r.Stdout = output; prints {
+		r.Stdout += r.World.Members(f.selection(r.Dir, nil), !f.inexact)
 	}
 }
 
-// findStart runs a command for the members of a selection, which stand in for "{}".
-func findStart(r *Run, command []string, members, dir string, batch bool) {
+// findStart runs a command for the members of a selection, which stand in for "{}",
+// and returns the lines that it may print.
+func findStart(r *Run, command []string, members, dir string, batch bool) string {
 	if len(command) == 0 {
-		return
+		return ""
+	}
+	start := func(words []string) string {
+		output := r.World.Start(Child{Words: words, Dir: dir, Stdin: r.Stdin})
+		if output != "" && !strings.HasSuffix(output, "\n") {
+			return word.Any // the runs' outputs join up
+		}
+		return r.World.Narrow(output, nil)
 	}
 	items := r.World.Words(members, false, true)
 	if at := slices.Index(command, "{}"); batch && at >= 0 && len(items) > 0 {
 		if _, many := word.AsRef(items[0]); many && len(items) == 1 {
 			items = append(items, items[0])
 		}
-		r.World.Start(Child{Words: slices.Concat(command[:at], items, command[at+1:]), Dir: dir, Stdin: r.Stdin})
-		return
+		return start(slices.Concat(command[:at], items, command[at+1:]))
 	}
+	var output strings.Builder
 	for _, item := range items {
 		words := make([]string, len(command))
 		for i, w := range command {
 			words[i] = strings.ReplaceAll(w, "{}", item)
 		}
-		r.World.Start(Child{Words: words, Dir: dir, Stdin: r.Stdin})
+		output.WriteString(start(words))
 	}
+	return output.String()
 }
 
 // findStartBeside runs a command in each member's own folder. That folder is

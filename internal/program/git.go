@@ -102,7 +102,7 @@ var gitTools = []Spec{{
 		}},
 		{Name: "stash", Default: "push", Flags: gitStashFlags, Normalize: gitNormalizeStash, Subs: []Spec{
 			{Name: "list", Plain: true, Flags: gitLogFlags, Describe: gitLog},
-			{Name: "show", Plain: true, Flags: gitDiffFlags + " --include-untracked --only-untracked", Describe: gitLog},
+			{Name: "show", Plain: true, Flags: gitDiffFlags + " --include-untracked --only-untracked", Describe: gitStashShow},
 			{Name: "push|save", Flags: gitStashFlags},
 			{Name: "pop apply drop clear branch create store", Flags: "--index --quiet|-q --message|-m="},
 		}},
@@ -119,7 +119,7 @@ var gitTools = []Spec{{
 		},
 		{Name: "worktree", Subs: []Spec{
 			{Name: "list", Plain: true, Flags: "--porcelain --verbose|-v -z --expire="},
-			{Name: "add", Args: "write text", Flags: "-b= -B= --force|-f --detach|-d --checkout --lock --reason= --orphan --track --guess-remote --quiet|-q"},
+			{Name: "add", Describe: gitCreate, Flags: "-b= -B= --force|-f --detach|-d --checkout --lock --reason= --orphan --track --guess-remote --quiet|-q"},
 			{Name: "remove", Flags: "--force|-f", Describe: gitRemoveWorktree},
 			{Name: "move", Args: "delete write", Flags: "--force|-f"},
 			{Name: "prune lock unlock repair", Flags: "--dry-run|-n --verbose|-v --expire= --reason="},
@@ -191,7 +191,7 @@ var gitTools = []Spec{{
 			{Name: "replay", Args: "read"},
 			{Name: "start good bad new old skip reset log terms next visualize|view", Style: Lenient},
 		}},
-		{Name: "init", Args: "write", Flags: "--quiet|-q --bare --initial-branch|-b= --shared?= --object-format= --ref-format= --template=code --separate-git-dir=write"},
+		{Name: "init", Describe: gitCreate, Flags: "--quiet|-q --bare --initial-branch|-b= --shared?= --object-format= --ref-format= --template=code --separate-git-dir=write"},
 
 		// Other repositories.
 		{

@@ -119,7 +119,6 @@ func gitLog(r *Run) {
 	for _, lines := range r.Values("-L") {
 		gitTouch(r, action.Read, lines[strings.LastIndexByte(lines, ':')+1:], true)
 	}
-	// To git stash show, -u asks for untracked files and not for a patch, which errs on the safe side.
 	if gitAsksPatch(r) && !r.Has("-L") {
 		revisions, pathspecs := gitOperands(r, 0)
 		if r.Has("--full-diff") {
@@ -132,6 +131,17 @@ func gitLog(r *Run) {
 	if (format == "%H" || format == "%h") && r.Sub[0] == "log" &&
 		gitOnly(r, "--format --pretty -NUM --max-count --reverse --all --no-merges --merges --first-parent --grep --author --since --until --diff-filter -S -G") {
 		r.Stdout = word.Token + "\n"
+	}
+}
+
+// gitStashShow prints a summary, unless it has any option of git diff.
+func gitStashShow(r *Run) {
+	if gitOnly(r, "--include-untracked --only-untracked") || !gitKeepsPatch(r) {
+		return
+	}
+	gitReadHistory(r, nil, gitTop(r))
+	if r.Has("--include-untracked", "--only-untracked") {
+		gitChoose(r, nil, gitTop(r), tree.Selection{Git: tree.Untracked, GitIgnore: true}, false).report(r, action.Read, true)
 	}
 }
 

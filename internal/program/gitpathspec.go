@@ -177,17 +177,19 @@ func (c gitChoice) names(r *Run) string {
 // gitOperands separates revisions from pathspecs. Without "--", git takes a word
 // for a path only if it exists or looks like a pattern.
 func gitOperands(r *Run, from int) (revisions, pathspecs []string) {
-	if r.Separator >= 0 {
-		at := max(r.Separator, min(from, len(r.Operands)))
-		return r.Operands[min(from, at):at], r.Operands[at:]
+	if r.Separator >= from {
+		return r.Operands[from:r.Separator], r.Operands[r.Separator:]
 	}
 	for _, w := range r.From(from) {
 		_, member := word.AsRef(w)
 		_, object := gitObjectPath(w)
-		magic := len(w) > 1 && w[0] == ':' && strings.IndexByte("!^(", w[1]) >= 0 || w == ":/"
-		if member || magic || !object && !strings.Contains(w, "{") && glob.HasWildcard(w) || gitExists(r, w) {
+		magic := len(w) > 1 && w[0] == ':' && strings.IndexByte("!^(", w[1]) >= 0 || w == ":/" || strings.HasPrefix(w, ":/!*")
+		switch {
+		case !magic && strings.HasPrefix(w, ":/"): // a path from the top, or a search for a commit
+			pathspecs = append(pathspecs, ":/")
+		case member || magic || !object && !strings.Contains(w, "{") && glob.HasWildcard(w) || gitExists(r, w):
 			pathspecs = append(pathspecs, w)
-		} else {
+		default:
 			revisions = append(revisions, w)
 		}
 	}

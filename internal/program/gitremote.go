@@ -202,5 +202,17 @@ func gitClone(r *Run) {
 			target += ".git"
 		}
 	}
-	r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target})
+	gitMakeFolder(r, target)
+}
+
+// gitCreate makes the working tree that the first operand names.
+func gitCreate(r *Run) {
+	if len(r.Operands) > 0 {
+		gitMakeFolder(r, r.Operand(0))
+	}
+}
+
+func gitMakeFolder(r *Run, name string) {
+	r.World.Touch(r.Dir, Use{Verb: action.Write, Path: name})
+	r.World.Make(r.Dir, name, tree.Node{Kind: tree.Folder})
 }

@@ -70,7 +70,7 @@ func searchList(r *Run, roots []string, sel *tree.Selection, exact bool) string 
 func ripgrepIgnoring(r *Run, own string, level int) tree.Selection {
 	// An ignore file can also take hidden files back in.
 	sel := tree.Selection{Follow: r.Has("-L"), SkipHidden: level < 2 && !r.Has("--hidden", "--ignore-file")}
-	if level > 0 || r.Has("--no-ignore", "--no-ignore-parent") {
+	if level > 0 || r.Last("--no-ignore", "--ignore") == "--no-ignore" || r.Has("--no-ignore-parent") {
 		return sel
 	}
 	sel.GitIgnore = !r.Has("--no-ignore-vcs", "--no-ignore-global", "--no-ignore-exclude")

@@ -146,15 +146,20 @@ func (t *tarState) members(names []string) {
 		}
 		return searchRegular(e)
 	}}
+	exclude := func(name string, _ bool) string {
+		option := "--exclude=" + word.Quote(glob.Escape(name))
+		if slices.ContainsFunc(r.given, func(g given) bool { return g.Name() == "--exclude" && g.after > 0 }) {
+			option += " (before the file names)"
+		}
+		return option
+	}
 	for _, name := range names {
 		if archive, ok := strings.CutPrefix(name, "@"); ok { // BSD tar copies that archive's members
 			r.World.Touch(t.dir, Use{Verb: action.Read, Path: archive})
 		}
-		archivePack(r, action.Read, name, sel, tarExclude)
+		archivePack(r, action.Read, name, sel, exclude)
 		if r.Has("--remove-files") {
-			archivePack(r, action.Delete, name, sel, tarExclude)
+			archivePack(r, action.Delete, name, sel, exclude)
 		}
 	}
 }
-
-func tarExclude(name string, _ bool) string { return "--exclude=" + word.Quote(glob.Escape(name)) }
