@@ -105,6 +105,7 @@ func (p *Policy) compileCommand(text string) *commandPattern {
 	}
 	if len(words) > 0 && words[0] != "" && !strings.Contains(words[0], "*") {
 		c.form = p.catalog.Parse(words).Command
+		c.form.Flags = slices.DeleteFunc(c.form.Flags, func(f action.Flag) bool { return f.Leading && f.Name == "-C" && f.Value == "." })
 	}
 	return c
 }

@@ -24,7 +24,7 @@ func (j *Judge) cover(req *Request, e *action.Effect) action.Reason {
 
 const (
 	plainRead  = "a plain read inside the project"
-	understood = "it does only what is listed"
+	understood = "a known command that needs no rule of its own"
 )
 
 func say(verdict action.Verdict, e *action.Effect, message string) action.Reason {
@@ -68,7 +68,7 @@ func (j *Judge) findCover(req *Request, e *action.Effect) action.Reason {
 // coverInner covers what a script does by the rule that allows the script.
 func (j *Judge) coverInner(req *Request, e *action.Effect) action.Reason {
 	for cmd := e.Command; cmd != nil; cmd = cmd.Parent {
-		if r := j.commandAllow(cmd); r != nil && (cmd.Parent == nil || !cmd.Delegated) {
+		if r := j.commandAllow(cmd); r != nil {
 			return r.reason(action.Allow, e, "part of what the rule allows")
 		}
 	}

@@ -168,7 +168,10 @@ func (j *Judge) pathRule(e *action.Effect) *rule {
 	}
 	var strictest *rule
 	for _, r := range j.paths {
-		if !r.against(e.Verb) || strictest != nil && !r.Verdict.Stricter(strictest.Verdict) || !j.applies(r) || j.excused(r, e) {
+		// The baseline refuses a selection that has a safe spelling, where a written ask asks.
+		outranks := strictest == nil || r.Verdict.Stricter(strictest.Verdict) ||
+			r.class == baseline && strictest.Verdict == action.Ask && strictest.class == written && e.Certainty == action.Possible
+		if !outranks || !r.against(e.Verb) || !j.applies(r) || j.excused(r, e) {
 			continue
 		}
 		if j.covers(r, e.Target) || e.Real != "" && j.covers(r, e.Real) || e.Computed && j.couldCover(r, e) {

@@ -27,7 +27,7 @@ func runShell(r *Run) {
 		operands = r.From(1)
 	}
 	// Start-up files and other options change what the text means.
-	understood := r.Strange == "" && !r.Open && !r.Loose && len(r.Unvetted) == 0 && !r.Has("-l", "-i", "-O", "-a", "-f", "--rcfile")
+	understood := r.Strange == "" && !r.Open && !r.Loose && !r.Has("-l", "-i", "-O", "-a", "-f", "--rcfile")
 	for _, option := range r.Values("-o") {
 		understood = understood && strings.Contains(" pipefail errexit nounset xtrace ", " "+option+" ")
 	}

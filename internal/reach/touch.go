@@ -105,7 +105,7 @@ func (r *Recorder) touchKnown(site Site, use program.Use, abs string) {
 		return
 	}
 	place, err := r.View.Resolve(abs, !use.KeepLink)
-	if err != nil && !use.Guess {
+	if err != nil && !use.Guess && use.Access == action.Content {
 		r.Fail(e.Target + " is " + err.Error())
 	}
 	if !word.Known(place.Real) {
