@@ -10,9 +10,9 @@ import (
 
 const (
 	goBuildFlags = `-C=dir -a -n -v -x -p= -race -msan -asan -cover -covermode= -coverpkg= -work -json -trimpath -buildvcs -linkshared -modcacherw -buildmode= -mod= -tags=
-		-installsuffix= -pgo=guess -modfile=guess -pkgdir=write -gcflags= -asmflags= -ldflags= -gccgoflags=code -compiler=code -toolexec=code -overlay=code
+		-installsuffix= -pgo=guess -modfile=guess -pkgdir=write -gcflags= -asmflags= -ldflags= -gccgoflags=code -compiler=code -toolexec=shell -overlay=code
 		-debug-trace=write -debug-actiongraph=write`
-	goTestFlags = ` -o=write -c -exec=code -args -run|-test.run= -skip= -bench= -benchtime= -benchmem -count= -cpu= -parallel= -timeout= -short -failfast -fullpath -list=
+	goTestFlags = ` -o=write -c -exec= -args -run|-test.run= -skip= -bench= -benchtime= -benchmem -count= -cpu= -parallel= -timeout= -short -failfast -fullpath -list=
 		-shuffle= -vet= -fuzz= -fuzztime= -fuzzminimizetime= -outputdir|-test.outputdir=write -trace|-test.trace=write -coverprofile|-test.coverprofile=write
 		-cpuprofile|-test.cpuprofile=write -memprofile|-test.memprofile=write -blockprofile|-test.blockprofile=write -mutexprofile|-test.mutexprofile=write`
 )
@@ -21,12 +21,12 @@ var goTools = []Spec{
 	{
 		Name: "go", Style: SingleDash, Flags: "-C=dir", Describe: goCommand,
 		Env: `CGO_ENABLED GOOS GOARCH GOARM GOARM64 GOAMD64 GO111MODULE GOEXPERIMENT GODEBUG GOMAXPROCS GOGC GOMEMLIMIT GOTRACEBACK GORACE GOWORK=guess GOTELEMETRY
-			GOPRIVATE GONOPROXY GOCACHE=write GOTMPDIR=write GOBIN=write GOCOVERDIR=write GOMODCACHE=write GOPATH=write GOLANGCI_LINT_CACHE=write
+			GOPRIVATE GONOPROXY GOCACHE=write GOTMPDIR=write GOBIN=write GOCOVERDIR=write GOMODCACHE=write GOPATH=write GOLANGCI_LINT_CACHE=write GOLANGCI_LINT_LOG_LEVEL
 			GOFLAGS=code GOENV=code GOROOT=code GOTOOLCHAIN=code GOCACHEPROG=code GOAUTH=code GOPROXY=code CC=code CXX=code AR=code PKG_CONFIG=code CGO_*=code`,
 		Subs: []Spec{
 			{Name: "build install", Flags: goBuildFlags + " -o=write", Args: "guess..."},
 			{Name: "test", Style: Lenient, Flags: goBuildFlags + goTestFlags, Args: "guess..."},
-			{Name: "run", Style: Ordered, Flags: goBuildFlags + " -exec=code", Args: "guess..."},
+			{Name: "run", Style: Ordered, Flags: goBuildFlags + " -exec=", Args: "guess..."},
 			{Name: "vet fix", Style: Lenient, Flags: goBuildFlags + " -vettool=code -fixtool=code", Args: "guess..."},
 			{Name: "generate", Flags: goBuildFlags + " -run= -skip="},
 			{Name: "list", Flags: goBuildFlags + " -f= -m -u -e -deps -test -find -export -compiled -versions -retracted"},
@@ -64,6 +64,11 @@ var goTools = []Spec{
 // goCommand looks inside the options that go hands to the compiler and linker.
 func goCommand(r *Run) {
 	toolStaysHome(r, "-C")
+	for _, runner := range r.Values("-exec") {
+		if runner != "true" { // the usual way to compile tests without running them
+			r.UseThrough(Shell, runner, "-exec")
+		}
+	}
 	for _, option := range []string{"-ldflags", "-gcflags", "-asmflags"} {
 		for _, value := range r.Values(option) {
 			if goRunsTools(value) {

@@ -37,6 +37,8 @@ type inlineScanner struct {
 	dir       string
 	variables map[string]inlineValue
 	depth     int
+	// meanings remembers the answers of inlineMeaning.
+	meanings map[string]string
 	// loop is set between "for" and its variable.
 	loop bool
 	// evaluated counts the bytes handed to eval.
@@ -46,7 +48,7 @@ type inlineScanner struct {
 func inlineUnknown() inlineValue { return inlineValue{text: word.Any} }
 
 func inlineScan(r *Run, language inlineLanguage, code string) {
-	s := inlineScanner{run: r, dir: r.Dir, variables: map[string]inlineValue{}}
+	s := inlineScanner{run: r, dir: r.Dir, variables: map[string]inlineValue{}, meanings: map[string]string{}}
 	s.language = language
 	s.code(code)
 }
@@ -170,7 +172,10 @@ func (s *inlineScanner) imports(from bool) {
 // expression reads operands joined as text or as a path.
 func (s *inlineScanner) expression() inlineValue {
 	value := s.operand()
-	for {
+	for joined := 0; ; joined++ {
+		if joined > inlineMaxItems {
+			value = inlineUnknown()
+		}
 		var joint string
 		switch {
 		case s.is("+"), s.is(".") && s.language >= inlinePerl:
@@ -284,7 +289,7 @@ func (s *inlineScanner) postfix(value inlineValue) inlineValue {
 // startsArguments reports whether a call without brackets could go on here.
 func (s *inlineScanner) startsArguments() bool {
 	return s.token.kind >= inlineString && s.token.kind <= inlineWords ||
-		s.token.kind == inlineName && !strings.Contains(" if unless or and do while for ", " "+s.token.text+" ")
+		s.token.kind == inlineName && !toolListed(s.token.text, "if unless or and do while for")
 }
 
 // interpolate fills in the expressions inside a string.
@@ -297,7 +302,8 @@ func (s *inlineScanner) interpolate(text string) string {
 			return inlineBound(b.String())
 		}
 		var code string
-		if opener == "$" {
+		switch {
+		case opener == "$":
 			end := 0
 			for end < len(after) && after[end] != '$' && inlineIsWord(after[end]) {
 				end++
@@ -306,11 +312,11 @@ func (s *inlineScanner) interpolate(text string) string {
 				end = strings.IndexByte(after, '}') + 1
 			}
 			code, text = "$"+after[:end], after[end:]
-		} else if strings.HasPrefix(after, "{") && opener == "{" {
+		case strings.HasPrefix(after, "{") && opener == "{":
 			b.WriteString("{")
 			text = after[1:]
 			continue
-		} else {
+		default:
 			code, text, _ = strings.Cut(after, "}")
 		}
 		if value := s.code(code).text; b.Len() <= inlineMaxText {

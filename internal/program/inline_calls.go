@@ -8,10 +8,10 @@ import (
 	"github.com/verge/verge/internal/word"
 )
 
-// inlineFileCalls gives the roles of the leading arguments of calls on files. A
-// name without a dot counts on any object, so it must be unmistakable. One that
+// inlineCalls says what calls do: mostly, the roles of their leading arguments.
+// A name without a dot counts on any object, so it must be unmistakable. One that
 // starts with a dot counts only alone.
-const inlineFileCalls = `
+const inlineCalls = `
 	read: readFileSync readFile createReadStream readTextFile readTextFileSync Bun.file loadEnvFile File.read File.readlines File.binread File.foreach IO.read IO.readlines
 		IO.binread IO.foreach load_file CSV.read CSV.foreach file_get_contents .readfile .file parse_ini_file .read_file .slurp read_csv read_json read_table read_excel
 		read_parquet loadtxt fileinput.input linecache.getline linecache.getlines load_dotenv dotenv_values Dotenv.load;
@@ -42,13 +42,13 @@ func inlineMeaning(call string) string {
 	}
 	for _, name := range []string{call, call[strings.LastIndexByte(call, '.')+1:]} {
 		for from := 0; name != ""; {
-			at := strings.Index(inlineFileCalls[from:], name)
+			at := strings.Index(inlineCalls[from:], name)
 			if at < 0 {
 				break
 			}
 			at += from
-			if from = at + len(name); strings.IndexByte(" \t", inlineFileCalls[at-1]) >= 0 && strings.IndexByte(" \n;", inlineFileCalls[from]) >= 0 {
-				meaning, _, ok := strings.Cut(inlineFileCalls[strings.LastIndexByte(inlineFileCalls[:at], ';')+1:at], ":")
+			if from = at + len(name); strings.IndexByte(" \t", inlineCalls[at-1]) >= 0 && strings.IndexByte(" \n;", inlineCalls[from]) >= 0 {
+				meaning, _, ok := strings.Cut(inlineCalls[strings.LastIndexByte(inlineCalls[:at], ';')+1:at], ":")
 				if ok {
 					return strings.TrimSpace(meaning)
 				}
@@ -114,7 +114,12 @@ func (s *inlineScanner) call(name string, receiver inlineValue, args []inlineVal
 	case receiver.text == word.Download:
 		return receiver
 	case len(args) > 0:
-		return s.tabled(inlineMeaning(name), args)
+		meaning, ok := s.meanings[name]
+		if !ok {
+			meaning = inlineMeaning(name)
+			s.meanings[name] = meaning
+		}
+		return s.tabled(meaning, args)
 	}
 	return result
 }
@@ -273,9 +278,10 @@ func (s *inlineScanner) start(command inlineValue, rest []inlineValue) {
 	words = slices.Clone(words)
 	for _, arg := range rest {
 		for _, option := range append([]inlineValue{arg}, arg.items...) {
-			if option.key == "cwd" || option.key == "chdir" {
+			switch option.key {
+			case "cwd", "chdir":
 				child.Dir = s.abs(option.text)
-			} else if option.key == "args" {
+			case "args":
 				words = append(words, option.items...)
 			}
 		}

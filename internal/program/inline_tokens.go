@@ -77,10 +77,18 @@ func (l *inlineLexer) next() {
 	l.token = inlineToken{}
 }
 
+// afterValue reports whether a slash here would divide, and not start a pattern.
+func (l *inlineLexer) afterValue() bool {
+	switch l.token.kind {
+	case inlineEnd, inlineSign:
+		return l.is(")") || l.is("]") || l.is("}")
+	case inlineName:
+		return !toolListed(l.token.text, "if unless and or not split grep return while when")
+	}
+	return true
+}
+
 func (l *inlineLexer) scan(c byte) inlineToken {
-	// After a value, "/" and "%" are operators.
-	afterValue := l.token.kind != inlineEnd && l.token.kind != inlineSign && !strings.Contains(" if unless and or not split grep return while when ", " "+l.token.text+" ") ||
-		l.is(")") || l.is("]") || l.is("}")
 	switch {
 	case c == '\'' || c == '"':
 		return l.quoted("")
@@ -88,7 +96,7 @@ func (l *inlineLexer) scan(c byte) inlineToken {
 		return inlineToken{inlineTemplate, l.delimited()}
 	case c == '`' && l.language != inlinePython:
 		return inlineToken{inlineBacktick, l.delimited()}
-	case c == '/' && !afterValue && l.language != inlinePython && l.language != inlinePHP:
+	case c == '/' && l.language != inlinePython && l.language != inlinePHP && !l.afterValue():
 		return inlineToken{inlineOpaque, l.delimited()}
 	case c == '%' && l.language == inlineRuby && len(l.rest) > 2 && strings.IndexByte("xwqQr", l.rest[1]) >= 0 && strings.IndexByte("([{|/", l.rest[2]) >= 0:
 		return l.quoteLike(l.take(2)[1:])
@@ -112,7 +120,7 @@ func (l *inlineLexer) scan(c byte) inlineToken {
 	case l.rest == "":
 	case l.language == inlinePython && n <= 2 && strings.Trim(name, "rbfuRBFU") == "" && (l.rest[0] == '\'' || l.rest[0] == '"'):
 		return l.quoted(strings.ToLower(name))
-	case l.language == inlinePerl && n <= 2 && strings.Contains(" q qq qw qx qr m s y tr ", " "+name+" ") && strings.IndexByte("/|#!{([<~@%:^+'\"", l.rest[0]) >= 0:
+	case l.language == inlinePerl && n <= 2 && toolListed(name, "q qq qw qx qr m s y tr") && strings.IndexByte("/|#!{([<~@%:^+'\"", l.rest[0]) >= 0:
 		return l.quoteLike(name)
 	}
 	return inlineToken{inlineName, name}

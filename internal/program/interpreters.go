@@ -96,7 +96,7 @@ func interpretPython(r *Run) {
 		r.Assign("read write", slices.DeleteFunc(slices.Clone(words[1:]), func(w string) bool {
 			return strings.HasPrefix(w, "--") || strings.Trim(w, "0123456789") == ""
 		}))
-	case slices.Contains(strings.Fields(pythonModules), words[0]):
+	case toolListed(words[0], pythonModules):
 		toolDelegates(r, words)
 	default:
 		r.Each(Guess, words[1:])
@@ -140,6 +140,9 @@ func interpretNode(r *Run) {
 }
 
 func interpretDeno(r *Run) {
+	if !taskExists(r, r.Operand(0)) {
+		toolDoubtsDefault(r)
+	}
 	switch script := r.Operand(0); {
 	case r.Sub[0] == "eval":
 		interpretOption(r, inlineJavaScript, script)

@@ -125,9 +125,10 @@ func (m *makefile) read(text, file string) {
 func makeLines(text string) (lines []string) {
 	start := 0
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '\n' {
+		case '\n':
 			lines, start = append(lines, text[start:i]), i+1
 		}
 	}
@@ -170,9 +171,10 @@ func makeClose(s string, open int) int {
 		closing = '}'
 	}
 	for i := open; i < len(s); i++ {
-		if s[i] == s[open] {
+		switch s[i] {
+		case s[open]:
 			depth++
-		} else if s[i] == closing {
+		case closing:
 			if depth--; depth == 0 {
 				return i
 			}

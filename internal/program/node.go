@@ -36,7 +36,7 @@ var nodeTools = []Spec{
 			{Name: "publish|pu|pub|publ|publi|publis", Style: Lenient, Flags: npmPublishFlags, Describe: nodePublish},
 			{Name: "unpublish|unp|unpu|unpub|unpubl|unpubli|unpublis deprecate|dep|depr|depre|deprec|depreca|deprecat undeprecate", Style: Lenient, Describe: toolPublishes},
 			{Name: "pack|pa|pac", Style: Lenient, Flags: "--pack-destination=write", Describe: nodePack},
-			{Name: "version|verison|vers|versi|versio", Style: Lenient, Flags: "-m|--message= --preid= --git-tag-version", Describe: nodeVersion},
+			{Name: "version|verison|vers|versi|versio", Style: Lenient, Flags: "-m|--message= --preid= --git-tag-version", Describe: nodeVersion}, //nolint:misspell // npm accepts the slip
 			{Name: "dist-tag|dist-tags owner|author access team org token", Style: Lenient, Subs: []Spec{
 				{Name: "add|a|set|s rm|r|del|d|remove grant revoke create destroy", Style: Lenient, External: "change"},
 				{Name: "ls|list|l get", Style: Lenient},

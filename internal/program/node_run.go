@@ -31,7 +31,9 @@ func nodeYarn(r *Run) {
 func nodeBun(r *Run) {
 	nodeManager(r)
 	toolConfig(r, "-r", "-c")
-	interpretInline(r)
+	if interpretInline(r) && len(r.Sub) > 0 {
+		r.Inject(r.Value("-e", "-p"), r.Last("-e", "-p"))
+	}
 }
 
 // nodeRun runs a package script, with the steps before and after it.
@@ -61,6 +63,9 @@ func nodeRun(r *Run) {
 	case r.Program == "bun" && strings.HasSuffix(name, ".sh"):
 		r.RunFile(r.Operands, false)
 	case r.Program == "bun" && (path.Ext(name) != "" || name == "-"):
+		if !taskExists(r, name) {
+			toolDoubtsDefault(r)
+		}
 		interpretFile(r, inlineJavaScript, r.Operands)
 	default:
 		// With no such script the name is a program's.
@@ -166,7 +171,7 @@ func nodeYarnWorkspace(r *Run) {
 }
 
 func nodeCorepack(r *Run) {
-	if words := toolFromPackage(r, r.Operands); len(words) > 0 && slices.Contains([]string{"npm", "npx", "pnpm", "pnpx", "yarn", "yarnpkg"}, words[0]) {
+	if words := toolFromPackage(r, r.Operands); len(words) > 0 && toolListed(words[0], "npm npx pnpm pnpx yarn yarnpkg") {
 		toolDelegates(r, words)
 	}
 }
@@ -181,6 +186,7 @@ func nodeMonorepo(r *Run) {
 	if r.Separator >= 0 {
 		tasks = tasks[:r.Separator]
 	}
+	found := false
 	for _, p := range nodeFilter(r, nodeWorkspaces(r), slices.Concat(r.Values("-F"), r.Values("--scope"))) {
 		p.possible = true
 		for _, task := range strings.Split(strings.Join(tasks, ","), ",") {
@@ -188,9 +194,13 @@ func nodeMonorepo(r *Run) {
 				task = strings.TrimPrefix(task, path.Base(p.Name)+":")
 			}
 			for _, script := range p.matching(strings.TrimPrefix(task, p.Name+"#")) {
+				found = true
 				p.runWithSteps(r, script, nil)
 			}
 		}
+	}
+	if !found {
+		toolDoubtsDefault(r)
 	}
 }
 
@@ -220,7 +230,7 @@ func nodeRunPattern(r *Run, command string) {
 
 func nodeConcurrently(r *Run) {
 	for _, command := range r.Operands {
-		if tool, script, ok := strings.Cut(command, ":"); ok && slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, tool) {
+		if tool, script, ok := strings.Cut(command, ":"); ok && toolListed(tool, "npm pnpm yarn bun") {
 			nodeRunPattern(r, script)
 		} else {
 			r.World.Start(Child{Shell: true, Script: command, Dir: r.Dir, How: Delegated})

@@ -73,7 +73,7 @@ var pythonTools = []Spec{
 			--junitxml|--junit-xml=write --html=write --log-file=write --basetemp=deleteall --debug?=write`,
 	},
 	{
-		Name: "ruff", Style: Inherited | Lenient, Default: "check", Env: "RUFF_CACHE_DIR=write RUFF_NO_CACHE",
+		Name: "ruff", Style: Inherited | Lenient, Env: "RUFF_CACHE_DIR=write RUFF_NO_CACHE",
 		Flags: "--config=guess -q|--quiet -n|--no-cache --cache-dir=write -V|--version:info",
 		Subs: []Spec{
 			{Name: "check format", Style: Lenient, Describe: pythonFormatter, Flags: `--fix --unsafe-fixes --check --diff --select= --ignore= --extend-select= --exclude= --line-length=

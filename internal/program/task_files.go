@@ -18,6 +18,7 @@ import (
 // miseRun runs "a args ::: b args".
 func miseRun(r *Run) {
 	if toolStaysHome(r, "-C"); r.Has("-n") {
+		toolDoubtsDefault(r)
 		return
 	}
 	g := taskGraph{}
@@ -26,6 +27,9 @@ func miseRun(r *Run) {
 		if miseRead(r, g, dir); dir == path.Dir(dir) {
 			break
 		}
+	}
+	if _, ok := g[r.Operand(0)]; !ok {
+		toolDoubtsDefault(r)
 	}
 	words := r.Operands
 	if len(words) == 0 {

@@ -122,6 +122,16 @@ func toolNames(w, name string) bool {
 	return w == name || !word.Known(w) && glob.Match(word.Fill(glob.Escape(w), "*"), name)
 }
 
+// toolListed reports whether name is one of the words in list.
+func toolListed(name, list string) bool {
+	_, ok := answers(list, name)
+	return ok
+}
+
+// toolDoubtsDefault is for an implied "run" whose operand is no known task. The
+// word may be a subcommand that the table lacks, which a rule for run must not cover.
+func toolDoubtsDefault(r *Run) { r.Loose = r.Loose || r.Defaulted }
+
 // toolLabel names a step by its file, as the project sees it, and its name.
 func toolLabel(r *Run, file, name string) string {
 	return strings.TrimPrefix(file, r.World.Project()+"/") + ": " + name
