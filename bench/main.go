@@ -3,9 +3,9 @@
 //
 //	go run ./bench
 //
-// Both programs are built as "go run" builds them, and Verge installs itself in
-// a temporary home. The runs are interleaved, so that load on the machine
-// falls on both alike. The exit status is 1 if the target is missed.
+// Verge is installed as the README says, by "go run", in a temporary home. The
+// runs are interleaved, so that load on the machine falls on both programs
+// alike. The exit status is 1 if the target is missed.
 package main
 
 import (

@@ -58,13 +58,21 @@ func newWorld(dir string) (*world, error) {
 			return nil, err
 		}
 	}
-	verge := filepath.Join(dir, "verge")
+	// The home is new, but the go command keeps its caches and settings.
+	install := exec.Command("go", "run", "github.com/verge/verge/cmd/verge", "init", "--yes")
+	install.Env = append(os.Environ(), "HOME="+w.home, "USERPROFILE="+w.home, "CLAUDE_CONFIG_DIR=")
+	for _, name := range []string{"GOCACHE", "GOPATH", "GOMODCACHE", "GOENV"} {
+		value, err := exec.Command("go", "env", name).Output()
+		if err != nil {
+			return nil, fmt.Errorf("go env: %w", err)
+		}
+		install.Env = append(install.Env, name+"="+strings.TrimSpace(string(value)))
+	}
 	for _, cmd := range []*exec.Cmd{
 		exec.Command("go", "build", "-ldflags=-s -w", "-o", w.empty, w.empty+".go"),
-		exec.Command("go", "build", "-ldflags=-s -w", "-o", verge, "github.com/verge/verge/cmd/verge"),
 		w.command("git", "init", "-q"),
 		w.command("git", "add", "."),
-		w.command(verge, "init", "--yes"),
+		install,
 	} {
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return nil, fmt.Errorf("%s: %w\n%s", cmd, err, out)

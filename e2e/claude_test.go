@@ -176,7 +176,7 @@ func TestOnlyAManagedHookHoldsAgainstARepository(t *testing.T) {
 	places.Managed = t.TempDir()
 	target := setup.ForMachine(places)
 	target.Dir, target.Link = t.TempDir(), ""
-	plan, err := setup.PlanInstall(target, verge(t))
+	plan, err := setup.PlanInstall(target, []byte(u.read(verge(t))))
 	u.must(err)
 	u.must(plan.Apply())
 	u.session([]string{"--managed", target.Settings}, bash("cat .en*", denied, "Read(./.env"))

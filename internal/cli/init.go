@@ -73,11 +73,11 @@ func (a *app) install(managed bool) error {
 	if err != nil {
 		return err
 	}
-	self, err := os.Executable()
+	program, err := setup.OwnProgram()
 	if err != nil {
-		return fmt.Errorf("cannot find Verge's own program: %w", err)
+		return err
 	}
-	plan, err := setup.PlanInstall(setupTarget(w.places, managed), self)
+	plan, err := setup.PlanInstall(setupTarget(w.places, managed), program)
 	if err != nil {
 		return err
 	}

@@ -114,9 +114,9 @@ func (p *Plan) Diff() string {
 	return redact.Text(hunks)
 }
 
-// PlanInstall plans to copy the program at source to its stable place, and to
-// name it in the settings.
-func PlanInstall(t Target, source string) (*Plan, error) {
+// PlanInstall plans to put program in its stable place, and to name it in
+// the settings.
+func PlanInstall(t Target, program []byte) (*Plan, error) {
 	p, doc, err := begin(t)
 	if err != nil {
 		return nil, err
@@ -135,9 +135,7 @@ func PlanInstall(t Target, source string) (*Plan, error) {
 		p.receipt.NewFolder = isFree(filepath.Dir(t.Settings))
 	}
 
-	if p.program, err = os.ReadFile(source); err != nil {
-		return nil, fmt.Errorf("cannot read Verge's own program: %w", err)
-	}
+	p.program = program
 	installed, err := readContent(t.Program())
 	p.CopyProgram = err != nil || !bytes.Equal(installed.data, p.program) || runnable(t.Program()) != nil
 	p.MakeLink = t.Link != "" && isFree(t.Link)

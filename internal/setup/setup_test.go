@@ -20,22 +20,20 @@ type machine struct {
 	Target
 	places config.Places
 	// source is the program to install.
-	source string
+	source []byte
 }
 
 func newMachine(t *testing.T) *machine {
 	dir := t.TempDir()
 	places := config.DefaultPlaces(filepath.Join(dir, "my home"))
 	places.Managed, places.System = filepath.Join(dir, "etc", "claude-code"), filepath.Join(dir, "etc", "verge")
-	m := &machine{T: t, Target: ForUser(places), places: places, source: filepath.Join(dir, "built")}
-	m.write(m.source, "first build")
-	return m
+	return &machine{T: t, Target: ForUser(places), places: places, source: []byte("first build")}
 }
 
 // managed returns the same machine with the managed installation as its target.
 func (m machine) managed() *machine {
 	m.Target = ForMachine(m.places)
-	m.Dir, m.Link = filepath.Join(filepath.Dir(m.source), "opt", "verge"), ""
+	m.Dir, m.Link = filepath.Join(filepath.Dir(m.places.Home), "opt", "verge"), ""
 	return &m
 }
 
@@ -227,7 +225,7 @@ func TestUpgradeReplacesTheProgram(t *testing.T) {
 	running, err := os.Open(m.Program())
 	m.must(err)
 	defer running.Close()
-	m.write(m.source, "second build")
+	m.source = []byte("second build")
 	if plan := m.install(); !plan.CopyProgram || plan.ChangesSettings() {
 		t.Errorf("plan %+v", plan)
 	}
