@@ -165,7 +165,7 @@ var gitTools = []Spec{{
 		{Name: "reset", Flags: gitPathspecFlags + " --hard --soft --mixed --merge --keep --quiet|-q --patch|-p --intent-to-add|-N --refresh --recurse-submodules?="},
 		{Name: "rm", Describe: gitRemove, Flags: gitPathspecFlags + " --force|-f -r --cached --dry-run|-n --quiet|-q --ignore-unmatch --sparse"},
 		{Name: "mv", Describe: gitMove, Flags: "--force|-f -k --dry-run|-n --verbose|-v --sparse"},
-		{Name: "clean", Describe: gitClean, Flags: "--force|-f -d -x -X --dry-run|-n --quiet|-q --interactive|-i --exclude|-e="},
+		{Name: "clean", Plain: true, Normalize: gitNormalizeClean, Describe: gitClean, Flags: "--force|-f -d -x -X --dry-run|-n --quiet|-q --interactive|-i --exclude|-e="},
 		{Name: "merge", Flags: gitMergeFlags + gitSequenceFlags + " --message|-m= --file|-F=read --into-name="},
 		{
 			Name: "rebase",

@@ -108,6 +108,8 @@ func gitMove(r *Run) {
 	}
 }
 
+func gitNormalizeClean(r *Run) { r.Plain = r.Has("--dry-run") }
+
 func gitClean(r *Run) {
 	if r.Has("--dry-run", "--help") {
 		return
