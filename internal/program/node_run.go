@@ -63,7 +63,7 @@ func nodeRun(r *Run) {
 	case r.Program == "bun" && strings.HasSuffix(name, ".sh"):
 		r.RunFile(r.Operands, false)
 	case r.Program == "bun" && (path.Ext(name) != "" || name == "-"):
-		if !taskExists(r, name) {
+		if name == "-" { // a name with an extension is no subcommand
 			toolDoubtsDefault(r)
 		}
 		interpretFile(r, inlineJavaScript, r.Operands)

@@ -63,7 +63,7 @@ func TestImpliedRun(t *testing.T) {
 		{Name: "a.ts"},
 	})
 	for command, loose := range map[string]bool{
-		"pnpm lint": false, "yarn lint": false, "bun lint": false, "mise lint": false, "turbo lint": false, "bun a.ts": false, "deno a.ts": false,
+		"pnpm lint": false, "yarn lint": false, "bun lint": false, "mise lint": false, "turbo lint": false, "bun b.ts": false, "deno a.ts": false,
 		"pnpm rm2": true, "yarn touch x": true, "bun touch x": true, "mise implode": true, "turbo telemetry": true, "bun -": true, "deno uninstall x": true,
 	} {
 		effects := p.analyze(command).Effects
