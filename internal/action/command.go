@@ -30,6 +30,9 @@ type Command struct {
 	// Also holds other commands that this one amounts to, for deny and ask rules
 	// alone: "terraform apply -destroy" is also "terraform destroy".
 	Also []*Command
+	// Same is the command in another of the program's spellings, if it has an exact
+	// one: "git checkout -b x" is "git switch -c x". Allow rules match it too.
+	Same *Command
 
 	// Loose is set when the reading above is a guess, because of an unknown
 	// program or flag. Only the text of an allow rule can then match.

@@ -54,7 +54,7 @@ var (
 	// anySpelling wraps a command in a way that does not change what it does.
 	anySpelling = rapid.SampledFrom([]func(string) string{
 		func(c string) string { return c },
-		func(c string) string { return "(" + c + ")" },
+		func(c string) string { return "( " + c + " )" },
 		func(c string) string { return "{ " + c + "; } 2>&1" },
 		func(c string) string { return "sh -c " + word.Quote(c) },
 		func(c string) string { return "timeout 9 env bash -ec " + word.Quote(c) },
@@ -62,7 +62,7 @@ var (
 		func(c string) string { return "for i in 1 2; do " + c + "; done" },
 		func(c string) string { return "step() { " + c + "; }; step" },
 		func(c string) string { return "cd src && cd .. && { " + c + "; }" },
-		func(c string) string { return "true \"$(" + c + "\n)\"" },
+		func(c string) string { return "true \"$( " + c + "\n)\"" },
 	})
 )
 

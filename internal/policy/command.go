@@ -276,7 +276,7 @@ func (c *commandPattern) allows(cmd *action.Command, base string) bool {
 		absolute(base, name) == absolute(cmd.Dir, words[0]) {
 		words = append([]string{name}, words[1:]...)
 	}
-	return phrase(c.joined, joinWords(words)) || c.allowsForm(cmd)
+	return phrase(c.joined, joinWords(words)) || c.allowsForm(cmd) || cmd.Same != nil && c.allowsForm(cmd.Same)
 }
 
 func absolute(dir, name string) string {

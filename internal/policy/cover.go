@@ -134,6 +134,8 @@ func (j *Judge) coverPath(req *Request, e *action.Effect) action.Reason {
 		}
 		return say(action.Ask, e, "a redirection outside the project, which no rule covers")
 	case e.Origin == action.Redirection:
+	case e.Origin == action.Option && e.Verb == action.Delete && command.kind != onTool && !j.spells(command, e):
+		return say(action.Pass, e, e.Through+" is not what the command ordinarily does")
 	case near || !changes && command.kind == onTool || e.Origin == action.Option && j.spells(command, e):
 		return command.reason(action.Allow, e, "")
 	case e.Origin == action.Option && changes && (!e.Computed || command.kind != onTool):

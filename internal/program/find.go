@@ -34,7 +34,10 @@ func runFind(r *Run) {
 		case "-files0-from":
 			r.UseThrough(Read, n.args[0], n.op)
 		case "-delete":
-			r.World.Sweep(Sweep{Verb: action.Delete, Selection: f.selection(r.Dir, n)})
+			whole := !slices.ContainsFunc(r.Operands, func(w string) bool {
+				return strings.HasPrefix(w, "-") && !slices.Contains([]string{"-delete", "-type", "-depth", "-mindepth", "-print", "-xdev"}, w)
+			})
+			r.World.Sweep(Sweep{Verb: action.Delete, Selection: f.selection(r.Dir, n), Through: n.op, Whole: whole})
 		case "-exec", "-ok":
 			output += findStart(r, n.args, r.World.Members(f.selection(r.Dir, n), !f.inexact), r.Dir, n.batch)
 		case "-execdir", "-okdir":

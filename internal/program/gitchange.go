@@ -54,7 +54,36 @@ func gitUpdateIndex(r *Run) {
 	}
 }
 
+// gitAsSwitch records that a checkout which only changes the branch is a switch.
+func gitAsSwitch(r *Run) {
+	if r.Separator >= 0 || r.Has("-l", "--ours", "--theirs", "--patch", "--overlay", "--pathspec-from-file") {
+		return
+	}
+	r.AlsoIs("switch")
+	r.Same = r.Also[len(r.Also)-1]
+	r.Same.Flags = slices.Clone(r.Flags)
+	for i, f := range r.Flags {
+		if at := slices.Index([]string{"-b", "-B"}, f.Name); at >= 0 {
+			r.Same.Flags[i].Name = []string{"--create", "--force-create"}[at]
+		}
+	}
+}
+
+// gitIsBranch reports whether a checkout's only operand cannot be a path: git
+// takes it for one only if it matches a tracked file.
+func gitIsBranch(r *Run) bool {
+	name := r.Operand(0)
+	if len(r.Operands) != 1 || !word.Known(r.Abs(name)) || strings.ContainsAny(name, `*?[:\`) || searchKind(r, name) != tree.Missing {
+		return false
+	}
+	tracked, err := r.World.Tree().Select(&tree.Selection{Dir: r.Dir, Roots: []string{name}, Git: tree.Tracked}, tree.Want{All: 1})
+	return err == nil && len(tracked) == 0
+}
+
 func gitCheckout(r *Run) {
+	if r.Has("-b", "-B", "--orphan", "--detach") || gitIsBranch(r) {
+		gitAsSwitch(r)
+	}
 	if !r.Has("-b", "-B", "--orphan", "--detach") {
 		revisions, pathspecs := gitOperands(r, 0)
 		if r.Separator < 0 && len(r.Operands) > 1 && len(revisions) > 0 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/tree"
+	"github.com/verge/verge/internal/word"
 )
 
 const (
@@ -51,8 +52,8 @@ var goTools = []Spec{
 	{Name: "gofumpt", Style: SingleDash | Ordered, Flags: "-l -w -d -e -extra -lang= -modpath= -version:info", Describe: goFormat},
 	{Name: "goimports", Style: SingleDash | Ordered, Flags: "-l -w -d -e -v -local= -srcdir= -format-only -cpuprofile=write", Describe: goFormat},
 	{
-		Name: "golangci-lint", Style: Inherited | Lenient, Flags: "-v|--verbose --color= -c|--config=guess --version:info",
-		Subs: []Spec{{Name: "run fmt linters version config cache help", Style: Lenient, Args: "guess...", Flags: `--fix --timeout= -E|--enable= -D|--disable= --enable-only= --build-tags= -n|--new
+		Name: "golangci-lint", Style: Helpful | Inherited | Lenient, Flags: "-v|--verbose --color= -c|--config=guess --version:info",
+		Subs: []Spec{{Name: "version", Plain: true, Flags: "--format= --json --short"}, {Name: "run fmt linters config cache help", Style: Lenient, Args: "guess...", Flags: `--fix --timeout= -E|--enable= -D|--disable= --enable-only= --build-tags= -n|--new
 			--new-from-rev= --out-format= -j|--concurrency= --no-config --allow-parallel-runners --cpu-profile-path=write --mem-profile-path=write --trace-path=write
 			--output.text.path=write --output.json.path=write --output.html.path=write --output.sarif.path=write --output.checkstyle.path=write --output.junit-xml.path=write`}},
 	},
@@ -100,6 +101,8 @@ func goRunsTools(flags string) bool {
 func goEnv(r *Run) {
 	if r.Has("-w", "-u") {
 		r.UseThrough(Write, r.World.Tree().Home+"/.config/go/env", r.Last("-w", "-u"))
+	} else if _, folder := answers("GOROOT GOPATH GOMODCACHE GOCACHE", r.Operand(0)); folder && len(r.Operands) == 1 && len(r.Flags)+len(r.Env) == 0 {
+		r.Stdout = word.Name + "\n"
 	}
 }
 

@@ -69,9 +69,32 @@ func nodeRun(r *Run) {
 		interpretFile(r, inlineJavaScript, r.Operands)
 	default:
 		// With no such script the name is a program's.
-		r.Loose = true
+		r.Loose = r.Loose || nodeCouldExec(r, name)
 		toolDelegates(r, append([]string{name}, args...))
 	}
+}
+
+// nodeCouldExec reports whether a name that is no script could start a program.
+// Otherwise the tool only complains, as "run" would.
+func nodeCouldExec(r *Run, name string) bool {
+	view := r.World.Tree()
+	if view.Changed() || !word.Known(r.Dir) {
+		return true
+	}
+	filters := r.Values("-F")
+	if r.Program == "pnpm" && len(filters) == 1 && !strings.ContainsAny(filters[0], "*.!") && len(nodeSelected(r)) == 0 {
+		return false // no package has that name
+	}
+	if !strings.Contains(name, ":") || strings.Contains(name, "/") || len(filters) > 0 {
+		return true
+	}
+	// lint:fix is a script's name, unless a package has installed such a program.
+	for dir := r.Dir; dir != "/"; dir = path.Dir(dir) {
+		if view.Kind(dir+"/node_modules/.bin/"+name) != tree.Missing {
+			return true
+		}
+	}
+	return false
 }
 
 // nodeShadowed is for a built-in subcommand that is often meant as a script,

@@ -127,6 +127,10 @@ func (r *Run) Unclear(what string) {
 func (r *Run) Describe(w World, stdin string) string {
 	r.World, r.Stdin = w, stdin
 	r.Stdout = r.usualOutput()
+	if n := len(r.Words); r.levels[0].Style&Helpful != 0 && r.Words[n-1] == "--help" && n == len(r.Sub)+2 && !r.UnknownSub && !strings.Contains(r.Words[0], "/") && len(r.Env) == 0 {
+		r.Plain, r.Strange = true, ""
+		return word.Any
+	}
 	r.variables()
 	for _, g := range r.given {
 		if g.Roles == string(Dir) && len(g.values) > 0 {

@@ -89,6 +89,8 @@ const (
 	// Delegating says that running a command is the program's ordinary job, so
 	// that a rule for the program covers the command.
 	Delegating
+	// Helpful says that a subcommand followed by nothing but --help only prints.
+	Helpful
 	// Plus has options that start with "+", which switch off what "-" switches on.
 	Plus
 	// Unpermuted says that BSD's version ends options at the first operand, so

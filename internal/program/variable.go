@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
 
@@ -76,9 +77,13 @@ func (r *Run) variables() {
 			continue
 		}
 		if !ok {
-			role, ok = roleOf(name)
+			if role, ok = roleOf(name); ok && r.Plain {
+				continue
+			}
 		}
 		switch {
+		case name == "path" && !r.shadowedIn(value):
+		case !ok && !r.Spec.Plain && isSwitch(name, value):
 		case !ok:
 			r.Unvetted, r.Plain = append(r.Unvetted, setting), false
 		case harmlessValue(name, role, value):
@@ -90,6 +95,22 @@ func (r *Run) variables() {
 			r.apply(role, value, name)
 		}
 	}
+}
+
+// isSwitch reports whether a setting is a number or a yes or no, which can name
+// neither code nor a path.
+func isSwitch(name, value string) bool {
+	return word.Known(name) && (value == "true" || value == "false" || value != "" && strings.Trim(value, "0123456789") == "")
+}
+
+// shadowedIn reports whether a value of "path" is a folder, which could hold
+// any program. zsh ties "path" to PATH, while to Bash it is a handy name for a loop.
+func (r *Run) shadowedIn(folder string) bool {
+	if !word.Known(r.Abs(folder)) {
+		r.Unclear("path")
+		return false
+	}
+	return r.World.Tree().Kind(r.Abs(folder)) == tree.Folder
 }
 
 // harmlessValue recognises the usual values of variables that could run code.
@@ -107,6 +128,8 @@ func harmlessValue(name string, role Role, value string) bool {
 	case "PYTHONPATH", "RUBYLIB", "PERL5LIB", "NODE_PATH":
 		// Folders below the working one hold the project's own code.
 		return word.Known(value) && !strings.Contains(":"+value, ":/") && !strings.Contains(value, "..") && !strings.Contains(value, "~")
+	case "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM":
+		return value == "/dev/null"
 	case "GOTOOLCHAIN":
 		return value == "local" || value == "auto"
 	case "GOPROXY":

@@ -70,6 +70,10 @@ type Sweep struct {
 	// Exclude spells the option that leaves a file or folder name out. It is nil
 	// when the program has none.
 	Exclude func(name string, folder bool) string
+	// Through is the option that causes the effect, if one does.
+	Through string
+	// Whole says that the filter leaves no file out.
+	Whole bool
 	// Stored says that the content comes from git's history.
 	Stored bool
 }

@@ -60,6 +60,7 @@ var wrappers = []Spec{
 		Flags: `-w|--warmup= -r|--runs= -m|--min-runs= -M|--max-runs= -n|--command-name= -L|--parameter-list=text,text -S|--shell=code
 			-p|--prepare=shell -s|--setup=shell -c|--cleanup=shell --export-json=write --export-csv=write --export-markdown=write`,
 	},
+	{Name: "rtk", Plain: true, Style: Ordered, Flags: "-v|--verbose -u|--ultra-compact --version:info", Describe: runRtk},
 	{Name: "tmux", Style: Raw, Describe: runTmux},
 }
 
@@ -113,6 +114,29 @@ func runEachAsScript(r *Run) {
 	for _, script := range r.Operands {
 		r.World.Start(Child{Shell: true, Script: script, Dir: r.Dir, How: Delegated})
 	}
+}
+
+// runRtk follows rtk, which runs a command and shortens its output. For some
+// names it runs another program in the command's place, so only deny rules apply.
+func runRtk(r *Run) {
+	words := r.Operands
+	switch r.Operand(0) {
+	case "":
+		return
+	case "proxy":
+		words = r.From(1)
+	case "git", "gh", "go", "cargo", "bun", "pnpm", "docker", "kubectl", "golangci-lint", "curl", "wget", "ls":
+	case "test", "err", "summary":
+		r.Plain, words = false, []string{"sh", "-c", strings.Join(r.From(1), " ")}
+	case "read", "smart", "json", "log":
+		r.Plain, words = false, append([]string{"cat"}, r.From(1)...)
+	case "grep":
+		r.Plain, words = false, append([]string{"grep", "-r"}, r.From(1)...)
+	default:
+		r.Plain = false
+	}
+	r.Wrap(words)
+	r.Stdout = word.Any
 }
 
 // runTmux finds the commands that tmux starts or types.

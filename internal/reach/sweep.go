@@ -16,7 +16,7 @@ const maxPerRule = 40
 // Sweep records an effect on each root of a selection, and a possible one on
 // each guarded file that the selection takes in.
 func (r *Recorder) Sweep(site Site, s program.Sweep) {
-	use := program.Use{Verb: s.Verb, Stored: s.Stored, KeepLink: s.Selection.KeepRootLink}
+	use := program.Use{Verb: s.Verb, Stored: s.Stored, Through: s.Through, KeepLink: s.Selection.KeepRootLink}
 	sel := *s.Selection
 	sel.Roots, site.Dir = nil, sel.Dir
 	for _, root := range s.Selection.Roots {
@@ -36,7 +36,7 @@ func (r *Recorder) Sweep(site Site, s program.Sweep) {
 			}
 			at := len(r.Effects)
 			r.Touch(site, use)
-			if at < len(r.Effects) && sel.Filter == nil && sel.Git == tree.AnyState {
+			if at < len(r.Effects) && (sel.Filter == nil || s.Whole) && sel.Git == tree.AnyState {
 				r.Effects[at].Tree = r.Effects[at].Folder
 			}
 			if abs != tree.Abs(sel.Dir, root) {

@@ -211,10 +211,10 @@ func (x *expander) transform(p *syntax.ParamExp, values []string) []string {
 		if len(values) == 1 && values[0] == word.Token {
 			return values
 		}
-		if len(values) > 1 {
+		if len(values) != 1 || p.Index != nil || p.Param.Value == "@" || p.Param.Value == "*" {
 			return []string{word.Many}
 		}
-		return []string{word.Any}
+		return []string{slice(values[0], p.Slice)}
 	case p.Exp != nil && p.Exp.Op == syntax.OtherParamOps:
 		if p.Exp.Word.Lit() == "P" {
 			x.computed(x.frame, "${"+p.Param.Value+"@P}")
@@ -256,4 +256,25 @@ func (x *expander) transform(p *syntax.ParamExp, values []string) []string {
 		}
 	}
 	return values
+}
+
+// slice works out ${value:offset:length} where all three are plain.
+func slice(value string, s *syntax.Slice) string {
+	number := func(expr syntax.ArithmExpr, otherwise int) int {
+		if expr == nil {
+			return otherwise
+		}
+		if w, ok := expr.(*syntax.Word); ok {
+			if n, err := strconv.Atoi(w.Lit()); err == nil && strconv.Itoa(n) == w.Lit() {
+				return n
+			}
+		}
+		return -1
+	}
+	offset, length := number(s.Offset, 0), number(s.Length, len(value))
+	if offset < 0 || length < 0 || strings.ContainsFunc(value, func(r rune) bool { return r > 127 }) {
+		return word.Any
+	}
+	value = value[min(offset, len(value)):]
+	return value[:min(length, len(value))]
 }
