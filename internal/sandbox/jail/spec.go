@@ -1,0 +1,55 @@
+// Package jail runs a command inside limits that the kernel enforces. It knows
+// nothing of policy: package sandbox turns rules into a [Spec].
+//
+// A limit is enforced or the launch fails. Nothing is dropped silently.
+package jail
+
+import (
+	"net"
+	"os"
+)
+
+// Spec says what to run, and within which limits. Paths are absolute and free of
+// symbolic links.
+type Spec struct {
+	// Command is found through the PATH in Env, inside the jail.
+	Command []string
+	Env     []string
+	Dir     string
+	// Files become descriptors 0, 1, 2 and on. Nil means this process's own.
+	Files []*os.File
+
+	// Hidden can be neither read nor changed, and ReadOnly cannot be changed.
+	// Neither can be renamed or removed, nor can a folder above one.
+	Hidden, ReadOnly []Limit
+	// Visible are files below a hidden folder that stay readable.
+	Visible []string
+	// Absent are paths that do not exist, and must not come to exist.
+	Absent []Limit
+
+	// Strict holds the further limits of the strict level. It is nil otherwise.
+	Strict *Strict
+	// Weak asks for Landlock alone, where namespaces are refused.
+	Weak bool
+}
+
+// Limit is a file, or a folder with all below it, and the rule behind it.
+type Limit struct {
+	Path   string
+	Folder bool
+	// Rule names the rule and its place, for messages.
+	Rule string
+}
+
+// Strict cuts a command off from everything that is not listed.
+type Strict struct {
+	// Writable are the only files and folders that can be changed.
+	Writable []string
+	// Sockets are the only Unix sockets made outside that can be reached.
+	Sockets []string
+	// Ports are listened on at 127.0.0.1 inside the jail, which has no other network.
+	Ports []int
+	// Serve is called outside the jail, on a goroutine of its own, with the
+	// listener for each port. The listener is closed when the jail is empty.
+	Serve func(port int, inside net.Listener)
+}
