@@ -48,11 +48,11 @@ func filesPairs(r *Run, each func(source, target string)) {
 	for _, source := range sources {
 		target := destination
 		switch base := filesBase(source); {
-		case !inside, base == "." || base == "..":
-		case filesBSD && r.Program == "cp" && strings.HasSuffix(source, "/"):
-		case r.Has("--parents"):
+		case inside && r.Has("--parents"):
 			target = tree.Abs(destination, strings.TrimLeft(source, "/"))
 			filesMakeParents(r, target)
+		case !inside, base == "." || base == "..":
+		case filesBSD && r.Program == "cp" && strings.HasSuffix(source, "/"):
 		default:
 			target = tree.Abs(destination, base)
 		}
@@ -142,7 +142,31 @@ func filesCopy(r *Run) {
 			r.World.Touch(r.Dir, Use{Verb: action.Write, Path: source, Tree: recursive})
 		}
 		filesLand(r, node, target, node.Kind == tree.Link)
+		if node.Kind == tree.Folder && links == "-L" {
+			filesLandLinked(r, node.From, target, new(int))
+		}
 	})
+}
+
+// filesMaxLinked is how many links one copy is followed through.
+const filesMaxLinked = 200
+
+// filesLandLinked puts what each link below the folder from leads to in the
+// link's place below target, as cp -L does.
+func filesLandLinked(r *Run, from, target string, count *int) {
+	links, _ := r.World.Tree().Select(&tree.Selection{Dir: from, Roots: []string{"."}}, tree.Want{Links: true}) // the copy's sweep reports an error
+	for _, link := range links {
+		if *count++; *count > filesMaxLinked {
+			r.Unclear(target)
+			return
+		}
+		node, place := filesNode(r, link.Real, true), target+link.Shown[1:]
+		// The link that the copy was taken to hold must not lead the write away.
+		r.World.Make(r.Dir, place, tree.Node{Kind: tree.Missing})
+		if filesLand(r, node, place, false); node.Kind == tree.Folder {
+			filesLandLinked(r, node.From, place, count)
+		}
+	}
 }
 
 func filesMove(r *Run) {

@@ -53,8 +53,10 @@ func runTar(r *Run) {
 		switch host, _, remote := strings.Cut(archive, ":"); {
 		case remote && host != "" && !strings.Contains(host, "/") && word.Known(host) && !r.Has("--force-local"):
 			r.Connect(archive)
-		case packs || r.Has("--delete"):
+		case r.Has("-c"):
 			r.UseThrough(Write, archive, "-f")
+		case packs || r.Has("--delete"):
+			r.UseThrough(Edit, archive, "-f")
 		default:
 			r.UseThrough(Read, archive, "-f")
 		}

@@ -273,22 +273,47 @@ func (r *Recorder) foldersOf(set *ref) []string {
 	return folders
 }
 
+// Spread returns the paths that a set, as part of a longer path, stands for: one
+// for each member in "{}.bak". It returns none for any other word.
+func (r *Recorder) Spread(template string) []string {
+	placeholder, set := r.onlySet(template)
+	if set == nil || placeholder == template {
+		return nil
+	}
+	names, ok := r.list(set)
+	if !ok {
+		return nil
+	}
+	var paths []string
+	for _, name := range names {
+		if word.Known(name) {
+			paths = append(paths, strings.ReplaceAll(template, placeholder, name))
+		}
+	}
+	return paths
+}
+
+// onlySet returns the set in text, if that is all that is computed about it.
+func (r *Recorder) onlySet(text string) (placeholder string, set *ref) {
+	at := word.Index(text)
+	if at < 0 {
+		return "", nil
+	}
+	placeholder = string([]rune(text[at:min(at+4, len(text))])[0])
+	if !word.Known(strings.ReplaceAll(text, placeholder, "")) {
+		return "", nil
+	}
+	return placeholder, r.set(placeholder)
+}
+
 // touchMembers handles a path with one set in it, and reports whether it could.
 func (r *Recorder) touchMembers(site Site, use program.Use) bool {
 	if set := r.set(use.Path); set != nil && word.Known(site.Dir) {
 		r.touchSet(site, use, set)
 		return true
 	}
-	at := word.Index(use.Path)
-	if at < 0 || !word.Known(site.Dir) {
-		return false
-	}
-	placeholder := string([]rune(use.Path[at:min(at+4, len(use.Path))])[0])
-	set := r.set(placeholder)
-	if set == nil || !word.Known(strings.ReplaceAll(use.Path, placeholder, "")) {
-		return false
-	}
-	return r.touchListed(site, use, set, placeholder)
+	placeholder, set := r.onlySet(use.Path)
+	return set != nil && word.Known(site.Dir) && r.touchListed(site, use, set, placeholder)
 }
 
 func (r *Recorder) touchListed(site Site, use program.Use, set *ref, placeholder string) bool {

@@ -66,12 +66,10 @@ func (a *analysis) stmt(stmt *syntax.Stmt, in []*state, f frame) flow {
 	if _, simple := stmt.Cmd.(*syntax.CallExpr); !simple && len(stmt.Redirs) == 0 {
 		result = a.compound(stmt.Cmd, in, f)
 	} else {
-		for _, st := range in {
-			if len(in) > 1 {
-				f = f.maybe()
-			}
-			result = result.plus(a.redirected(stmt, st, f))
+		if len(in) > 1 {
+			f = f.maybe()
 		}
+		a.View.Either(len(in), func(i int) { result = result.plus(a.redirected(stmt, in[i], f)) })
 	}
 	switch {
 	case stmt.Background || stmt.Coprocess || stmt.Disown:

@@ -87,9 +87,30 @@ func (x *expander) braces(w *syntax.Word) []*syntax.Word {
 			panic(limit("the command has a brace expansion that is too large"))
 		}
 		x.spend(1)
-		words = append(words, alternative)
+		words = append(words, &syntax.Word{Parts: joinLiterals(alternative.Parts)})
 	}
 	return words
+}
+
+// joinLiterals puts together the text that braces had kept apart, so that
+// {~,.}/x has a tilde prefix.
+func joinLiterals(parts []syntax.WordPart) []syntax.WordPart {
+	var joined []syntax.WordPart
+	var text strings.Builder
+	for i, part := range parts {
+		lit, isLit := part.(*syntax.Lit)
+		if isLit {
+			text.WriteString(lit.Value)
+		}
+		if text.Len() > 0 && (!isLit || i == len(parts)-1) {
+			joined = append(joined, &syntax.Lit{Value: text.String()})
+			text.Reset()
+		}
+		if !isLit {
+			joined = append(joined, part)
+		}
+	}
+	return joined
 }
 
 func (x *expander) pieces(parts []syntax.WordPart, inQuotes bool) []piece {

@@ -42,6 +42,10 @@ func (a *analysis) redirected(stmt *syntax.Stmt, st *state, f frame) flow {
 	for _, redir := range stmt.Redirs {
 		r.apply(redir, call)
 	}
+	// The shell creates these files before the command looks at their folder.
+	for _, file := range r.files {
+		a.write(reach.Abs(st.dir, file.name), "", true, f)
+	}
 	inside, out := f, f.out
 	if inside.stdin = r.stdin; r.diverted {
 		inside, out = inside.into()

@@ -84,7 +84,7 @@ func Analyze(rec *reach.Recorder, catalog *program.Catalog, command, dir, label 
 	start := []*state{{dir: dir}}
 	a.stmts(stmts, start, top)
 	if a.concurrent && rec.View.Relinked() {
-		// A link may be in place before the commands written ahead of it run.
+		// A link or file may be in place before the commands written ahead of it run.
 		rec.View.ForgetContents()
 		a.stmts(stmts, start, top)
 	}

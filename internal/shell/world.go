@@ -97,11 +97,20 @@ func (w *world) Text(dir, name string) (string, bool) {
 func (w *world) Contents(dir, name string) string { return w.contents(dir, name, w.frame.stdin) }
 
 func (w *world) Make(dir, name string, node tree.Node) {
+	if !word.Known(name) {
+		if node.Kind == tree.File {
+			node = tree.Node{Kind: tree.File, Text: word.Many}
+		}
+		for _, each := range w.Spread(name) {
+			w.spend(1)
+			w.Make(dir, each, node)
+		}
+	}
 	abs := reach.Abs(dir, name)
 	if !word.Known(abs) || name == "-" || strings.HasPrefix(abs, "/dev/") {
 		return
 	}
-	switch place, _ := w.View.Resolve(abs, node.Kind != tree.Link); {
+	switch place, _ := w.View.Resolve(abs, node.Kind != tree.Link && node.Kind != tree.Missing); {
 	case node.Kind == tree.File && place.Kind == tree.Folder:
 	case node.Kind == tree.File && node.From == "" && node.Text == word.Any:
 		// A tool builds or edits the file. What it was stays the best guess at what it is.
@@ -116,7 +125,7 @@ func (w *world) Make(dir, name string, node tree.Node) {
 	case node.Kind == tree.Folder && node.From == "" && place.Kind != tree.Missing:
 	default:
 		// Either of two links may be the one that stays.
-		if old, ok := w.View.Made(place.Real); ok && old.Kind == tree.Link && old.Link != node.Link {
+		if old, ok := w.View.Made(place.Real); ok && old.Kind == tree.Link && node.Kind != tree.Missing && old.Link != node.Link {
 			node = tree.Node{Kind: tree.Link, Link: word.Any}
 		}
 		w.View.Make(place.Real, node)

@@ -6,6 +6,7 @@ package tree
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -79,17 +80,23 @@ type View struct {
 	made    map[string]Node
 	moved   bool // some made folder has a From
 	links   int
+	listed  map[string]bool // the folders whose entries have been asked for
 	entries atomic.Int64
 	repos   map[string]*Repository
 }
 
 // New returns a view of the tree as it is now.
-func New(home string) *View { return &View{Home: home, seen: make(map[string]Node, 16)} }
+func New(home string) *View {
+	return &View{Home: home, seen: make(map[string]Node, 16), listed: map[string]bool{}}
+}
 
 // Make records that the command line puts node at the real path.
 func (v *View) Make(real string, node Node) {
 	if v.made == nil {
 		v.made = map[string]Node{}
+	}
+	if v.listed[path.Dir(real)] && v.Node(real).Kind == Missing {
+		v.links++
 	}
 	v.made[real] = node
 	v.moved = v.moved || node.Kind == Folder && node.From != ""
@@ -101,15 +108,50 @@ func (v *View) Make(real string, node Node) {
 // Changed reports whether the command line has made anything so far.
 func (v *View) Changed() bool { return len(v.made) > 0 }
 
-// Relinked reports whether the command line changes where paths lead.
+// Relinked reports whether the command line changes where paths lead, or adds
+// to a folder that it has listed.
 func (v *View) Relinked() bool { return v.links > 0 }
 
-// ForgetContents drops what is known of the text of made files, and keeps links.
+// ForgetContents drops what is known of the text of made files. They
+// still exist, and links stay.
 func (v *View) ForgetContents() {
 	for name, node := range v.made {
-		if node.Kind == File {
+		if node.Kind == File && v.onDisk(name).Kind == File {
 			delete(v.made, name)
+		} else if node.Kind == File {
+			v.made[name] = Node{Kind: File}
 		}
+	}
+}
+
+// Either analyses n ways that one command can go. None of them sees the links and
+// folders that another makes. Where they differ, a path could lead anywhere.
+func (v *View) Either(n int, way func(i int)) {
+	if n == 1 {
+		way(0)
+		return
+	}
+	before, aside := maps.Clone(v.made), map[string]Node{}
+	for i := range n {
+		way(i)
+		_ = v.spend(len(v.made)) // the next listing reports it
+		for name, node := range v.made {
+			old, existed := before[name]
+			if node.Kind == File || node == old {
+				continue
+			}
+			if other, ok := aside[name]; ok && other != node {
+				node = Node{Kind: Link, Link: word.Any}
+			}
+			if aside[name] = node; existed {
+				v.made[name] = old
+			} else {
+				delete(v.made, name)
+			}
+		}
+	}
+	for name, node := range aside {
+		v.Make(name, node)
 	}
 }
 
@@ -245,13 +287,17 @@ type Child struct {
 // cannot be read is empty, as it is for the command.
 func (v *View) List(real string) ([]Child, error) {
 	children := readFolder(real)
-	if from := v.origin(real); from != real {
+	from := v.origin(real)
+	if from != real {
 		children = append(children, readFolder(from)...)
 	}
-	for name, node := range v.made {
-		if dir, base := path.Split(name); dir == real+"/" || dir == real {
+	v.mu.Lock()
+	v.listed[real] = true
+	v.mu.Unlock()
+	for name := range v.made {
+		if dir, base := path.Split(name); dir == real+"/" || dir == real || dir == from+"/" {
 			children = slices.DeleteFunc(children, func(c Child) bool { return c.Name == base })
-			children = append(children, Child{base, node.Kind})
+			children = append(children, Child{base, v.Node(Abs(real, base)).Kind})
 		}
 	}
 	return children, v.spend(len(children) + len(v.made))
