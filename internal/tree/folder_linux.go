@@ -2,6 +2,7 @@ package tree
 
 import (
 	"encoding/binary"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -37,12 +38,18 @@ func readFolder(name string) []Child {
 			children = make([]Child, 0, n/24)
 		}
 		// A linux_dirent64 has its length at byte 16, its type at 18 and its name at 19.
-		records := string(buffer[:n])
+		records, last := string(buffer[:n]), 0
 		for at := 0; at < n; at += int(binary.NativeEndian.Uint16(buffer[at+16:])) {
+			last = at
 			entry, _, _ := strings.Cut(records[at+19:], "\x00")
 			if entry != "." && entry != ".." {
 				children = append(children, Child{entry, kindOfEntry(buffer[at+18], name, entry)})
 			}
+		}
+		// Byte 8 holds the next entry's offset. ext4 marks the end with the largest
+		// there is, which saves the call that would find nothing.
+		if binary.NativeEndian.Uint64(buffer[last+8:]) == math.MaxInt64 {
+			return children
 		}
 	}
 }

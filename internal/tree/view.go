@@ -23,6 +23,8 @@ const (
 	MaxEntries = 2_000_000
 	// MaxFile is the size of the largest script or manifest that is read.
 	MaxFile = 4 << 20
+	// maxKept is how many folder entries are remembered.
+	maxKept = 250_000
 	// maxLinks is the kernel's limit on symbolic links in one path.
 	maxLinks = 40
 )
@@ -82,6 +84,7 @@ type View struct {
 	links   int
 	listed  map[string]bool // the folders whose entries have been asked for
 	entries atomic.Int64
+	folders map[string][]Child
 	repos   map[string]*Repository
 }
 
@@ -286,21 +289,42 @@ type Child struct {
 // List returns the entries of the real folder, in no order. A folder that
 // cannot be read is empty, as it is for the command.
 func (v *View) List(real string) ([]Child, error) {
-	children := readFolder(real)
+	children := v.onDiskIn(real)
 	from := v.origin(real)
 	if from != real {
-		children = append(children, readFolder(from)...)
+		children = append(children, v.onDiskIn(from)...)
 	}
 	v.mu.Lock()
 	v.listed[real] = true
 	v.mu.Unlock()
 	for name := range v.made {
 		if dir, base := path.Split(name); dir == real+"/" || dir == real || dir == from+"/" {
-			children = slices.DeleteFunc(children, func(c Child) bool { return c.Name == base })
+			children = slices.DeleteFunc(slices.Clone(children), func(c Child) bool { return c.Name == base })
 			children = append(children, Child{base, v.Node(Abs(real, base)).Kind})
 		}
 	}
 	return children, v.spend(len(children) + len(v.made))
+}
+
+// onDiskIn returns a folder's entries on disk. Callers must not change them: a
+// command line often walks one tree twice, so they are kept while that is cheap.
+func (v *View) onDiskIn(name string) []Child {
+	v.mu.Lock()
+	children, ok := v.folders[name]
+	v.mu.Unlock()
+	if ok {
+		return children
+	}
+	children = slices.Clip(readFolder(name))
+	if v.entries.Load() < maxKept {
+		v.mu.Lock()
+		if v.folders == nil {
+			v.folders = map[string][]Child{}
+		}
+		v.folders[name] = children
+		v.mu.Unlock()
+	}
+	return children
 }
 
 func (v *View) spend(entries int) error {

@@ -17,10 +17,12 @@ const soloEntries = 1500
 
 // Select returns the wanted members of a selection, sorted by path.
 func (v *View) Select(sel *Selection, want Want) ([]Entry, error) {
-	w := &walk{view: v, sel: sel, want: want, idle: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
+	w := &walk{view: v, sel: sel, want: want}
+	w.wake.L = &w.mu
 	for _, root := range sel.Roots {
 		w.root(root)
 	}
+	w.work()
 	w.running.Wait()
 	if err := v.spend(0); err != nil {
 		return nil, err // the members found so far depend on timing
@@ -33,13 +35,17 @@ type walk struct {
 	view    *View
 	sel     *Selection
 	want    Want
-	idle    chan struct{}
 	running sync.WaitGroup
 	seen    atomic.Int64
 	enough  atomic.Bool
 
-	mu       sync.Mutex
-	found    []Entry
+	mu    sync.Mutex
+	found []Entry
+	// pending holds the folders still to be listed, and busy counts those being listed.
+	pending  []folder
+	busy     int
+	wake     sync.Cond
+	helpers  sync.Once
 	followed map[[2]string]bool
 }
 
@@ -108,16 +114,38 @@ func (w *walk) visit(f folder, wanted bool) {
 	if f.Kind != Folder || choice&Descend == 0 || !needed || w.enough.Load() {
 		return
 	}
-	if w.seen.Load() > soloEntries {
-		select {
-		case w.idle <- struct{}{}:
-			shared := f
-			w.running.Go(func() { w.list(shared); <-w.idle })
-			return
-		default:
+	w.mu.Lock()
+	w.pending = append(w.pending, f)
+	w.mu.Unlock()
+	w.wake.Signal()
+}
+
+// work lists pending folders until no more can turn up.
+func (w *walk) work() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.pending) > 0 || w.busy > 0 {
+		if len(w.pending) == 0 {
+			w.wake.Wait()
+			continue
 		}
+		f := w.pending[len(w.pending)-1]
+		w.pending, w.busy = w.pending[:len(w.pending)-1], w.busy+1
+		w.mu.Unlock()
+		if !w.enough.Load() {
+			w.list(f)
+		}
+		if w.seen.Load() > soloEntries {
+			w.helpers.Do(func() {
+				for range min(runtime.GOMAXPROCS(0), 8) - 1 {
+					w.running.Go(w.work)
+				}
+			})
+		}
+		w.mu.Lock()
+		w.busy--
 	}
-	w.list(f)
+	w.wake.Broadcast()
 }
 
 func (w *walk) list(parent folder) {
