@@ -68,6 +68,7 @@ type Set struct {
 	BaselineOff []Name
 	// Programs are the programs that policy files describe.
 	Programs []Program
+	Sandbox  Sandbox
 	// Problems are the faults that must stop calls until they are mended.
 	Problems []Problem
 	// Notes are faults that change no verdict, for doctor and policy show.

@@ -13,6 +13,7 @@ type layer struct {
 	mode        Name
 	baselineOff []Name
 	programs    []Program
+	sandbox     Sandbox
 	// Each switch holds the place that turns it on.
 	blockReads, blockWrites, noBypass, noAuto, managedOnly *action.Source
 

@@ -161,7 +161,9 @@ func (s *Set) poolRules(l *layer) {
 		s.BaselineOff = append(s.BaselineOff, l.baselineOff...)
 	} else if forTrust {
 		s.untrusted = append(s.untrusted, describePrograms("program", l.programs)...)
+		s.untrusted = append(s.untrusted, l.sandboxGrants()...)
 	}
+	s.poolSandbox(l, ignored == "")
 	s.Programs = append(s.Programs, l.programs...)
 }
 

@@ -10,7 +10,7 @@ import (
 // The keys of each kind of object in a policy file. A test holds them equal to
 // those of docs/policy.schema.json.
 const (
-	policyKeys   = "version allow ask deny agents baseline programs"
+	policyKeys   = "version allow ask deny agents baseline programs sandbox"
 	ruleKeys     = "rule reason"
 	agentKeys    = "allow ask deny"
 	baselineKeys = "off"
@@ -40,6 +40,8 @@ func (l *layer) readPolicy(text string) {
 			})
 		case "baseline":
 			l.eachKey(value, "baseline", baselineKeys, func(_ string, off *node) { l.readBaselineOff(off) })
+		case "sandbox":
+			l.readSandbox(value)
 		case "programs":
 			l.programs = append(l.programs, l.readPrograms(value)...)
 		default:

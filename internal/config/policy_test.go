@@ -88,6 +88,8 @@ func TestSchemaMatchesParser(t *testing.T) {
 		{defs.get("agent"), agentKeys, "agents: {a: {%s}}"},
 		{defs.get("baseline"), baselineKeys, "baseline: {%s}"},
 		{defs.get("program"), programKeys, "programs: {p: {%s}}"},
+		{defs.get("sandbox"), sandboxKeys, "sandbox: {%s}"},
+		{defs.get("credential"), credentialKeys, "sandbox: {credentials: {T: {%s}}}"},
 	} {
 		var keys []string
 		for _, property := range object.schema.get("properties").members() {

@@ -114,7 +114,7 @@ func (s *Set) settleTrust() {
 }
 
 func (l *layer) loosens() bool {
-	return len(l.programs) > 0 || len(l.directories) > 0 || l.mode.Text != "" ||
+	return len(l.programs) > 0 || len(l.directories) > 0 || l.mode.Text != "" || len(l.sandboxGrants()) > 0 ||
 		slices.ContainsFunc(l.rules, func(r Rule) bool { return r.Verdict == action.Allow })
 }
 
@@ -142,6 +142,9 @@ func (s *Set) digest(l *layer) string {
 		}
 	}
 	addPrograms(l.programs)
+	for _, grant := range l.sandboxGrants() {
+		add(grant.Text)
+	}
 	return hash(text)
 }
 
