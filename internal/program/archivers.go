@@ -105,6 +105,8 @@ func runZip(r *Run) {
 	}
 	if r.Has("-sf", "-O") {
 		r.Use(Read, archive)
+	} else if r.Kind(archive) == tree.File {
+		r.Use(Edit, archive)
 	} else {
 		r.Use(Write, archive)
 	}
@@ -194,7 +196,7 @@ func runUnzip(r *Run) {
 		return
 	}
 	archive := r.Operand(0)
-	if glob.HasWildcard(archive) && searchKind(r, archive) == tree.Missing {
+	if glob.HasWildcard(archive) && r.Kind(archive) == tree.Missing {
 		r.Unclear(archive) // unzip expands it
 	}
 	r.Use(Read, archive)
@@ -241,13 +243,14 @@ func runCompressor(r *Run) {
 		if name == "-" {
 			continue
 		}
-		if r.Has("-r") && (searchKind(r, name) == tree.Folder || !word.Known(name)) {
+		if r.Has("-r") && (r.Kind(name) == tree.Folder || !word.Known(name)) {
 			if r.Use(ReadAll, name); !prints {
 				r.World.Touch(r.Dir, Use{Verb: action.Write, Path: name, Tree: true})
+				r.Unclear("-r") // each file below gets a new name
 			}
 			continue
 		}
-		if unpacks && searchKind(r, name) == tree.Missing && searchKind(r, name+suffix) == tree.File {
+		if unpacks && r.Kind(name) == tree.Missing && r.Kind(name+suffix) == tree.File {
 			name += suffix
 		}
 		if r.Use(Read, name); prints {
@@ -278,7 +281,13 @@ func compressorOriginal(name, suffix string) string {
 	if _, known := answers(".gz .z .Z .bz .xz .lzma .lz .zst", ending); known {
 		return strings.TrimSuffix(name, ending)
 	}
-	return name + word.Any
+	switch {
+	case !word.Known(name) || strings.ContainsAny(name[max(len(name)-4, 0):], "zZ"):
+		return name + word.Any
+	case suffix == ".bz2":
+		return name + ".out"
+	}
+	return "" // the others refuse a file without one of their endings
 }
 
 func runSevenZip(r *Run) {

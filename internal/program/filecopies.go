@@ -57,11 +57,34 @@ func filesPairs(r *Run, each func(source, target string)) {
 			target = tree.Abs(destination, base)
 		}
 		if r.Has("-b", "--backup", "-S") && filesKind(r, target) != tree.Missing {
-			r.Use(Read, target)
-			r.Use(Write, target+cmp.Or(r.Value("-S"), "~"))
+			filesBackUp(r, target)
 		}
 		each(source, target)
+		if _, isRef := word.AsRef(destination); isRef && !inside && !r.Has("-T") {
+			each(source, tree.Abs(destination, filesBase(source))) // it may be a folder
+		}
+		if inside && len(r.Operands) == 2 && !r.Has("-t") && filesRemoved(r, destination) {
+			each(source, destination) // the folder may be gone
+		}
 	}
+}
+
+// filesRemoved reports whether an earlier command may have deleted the path.
+func filesRemoved(r *Run, name string) bool {
+	view := r.World.Tree()
+	place, _ := view.Resolve(r.Abs(name), false) // a loop is Missing
+	return view.Removed(place.Real) || view.Removed(view.Real(r.Abs(name)))
+}
+
+// filesBackUp reports that target is moved aside, to a name with a suffix or a number.
+func filesBackUp(r *Run, target string) {
+	node := filesNode(r, target, false)
+	if node.Kind != tree.File || strings.Contains(r.Value("-S"), "/") {
+		r.Unclear("-b") // a whole folder moves, or each file below it
+	}
+	r.Use(Read, target)
+	r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target + ".~" + word.Token + "~"})
+	filesLand(r, node, target+cmp.Or(r.Value("-S"), "~"), true)
 }
 
 // filesNode returns the node that a copy of name would be.
@@ -94,10 +117,12 @@ func filesLand(r *Run, node tree.Node, target string, replace bool) {
 		return
 	}
 	view := r.World.Tree()
-	if tree.Within(view.Real(r.Abs(target)), node.From) {
-		// A folder inside itself has no end.
+	if real := view.Real(r.Abs(target)); tree.Within(real, node.From) {
+		// A folder inside itself has no end. mv refuses, and cp stops somewhere.
 		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target, Tree: true})
-		r.Unclear(target)
+		if r.Program != "mv" && real != node.From {
+			r.Unclear(target)
+		}
 		return
 	}
 	r.World.Make(r.Dir, target, node)

@@ -68,17 +68,17 @@ var fileTools = []Spec{
 		Name: "cp|gcp", Plain: true, Style: coreutil, Describe: filesCopy, Normalize: filesArchive,
 		Flags: `-r|-R|--recursive -a|--archive -f|--force -i|--interactive -n|--no-clobber -v|--verbose -p --preserve?= --no-preserve= -u --update?=
 			-L|--dereference -P|--no-dereference -d -H -x|--one-file-system -c -X --reflink?= --sparse= --remove-destination --parents
-			-t|--target-directory= -T|--no-target-directory -l|--link -s|--symbolic-link -b:rule --backup?=:rule -S|--suffix=:rule`,
+			-t|--target-directory= -T|--no-target-directory -l|--link -s|--symbolic-link -b --backup?= -S|--suffix=`,
 	},
 	{
 		Name: "mv|gmv", Plain: true, Style: coreutil, Describe: filesMove,
 		Flags: `-f|--force -i|--interactive -n|--no-clobber -v|--verbose -u --update?= -t|--target-directory= -T|--no-target-directory
-			-b:rule --backup?=:rule -S|--suffix=:rule`,
+			-b --backup?= -S|--suffix=`,
 	},
 	{
 		Name: "ln|gln link", Plain: true, Style: coreutil, Describe: filesLink,
 		Flags: `-s|--symbolic -f|--force -n|-h|--no-dereference -r|--relative -v|--verbose -i|--interactive -L|--logical -P|--physical
-			-t|--target-directory= -T|--no-target-directory -b:rule --backup?=:rule -S|--suffix=:rule`,
+			-t|--target-directory= -T|--no-target-directory -b --backup?= -S|--suffix=`,
 	},
 	{
 		// Like chmod, install sets modes and owners, which no effect describes.

@@ -76,7 +76,7 @@ func gitDiff(r *Run) {
 		gitReadRevisions(r, revisions, pathspecs, top)
 	case gitKeepsPatch(r):
 		gitChoose(r, pathspecs, top, state, false).report(r, action.Read, false)
-	case top == r.Dir && r.Has("--name-only") && gitOnly(r, "--name-only --cached --diff-filter -z --no-renames --merge-base --relative"):
+	case top == r.Dir && r.Has("--name-only") && r.Only("--name-only --cached --diff-filter -z --no-renames --merge-base --relative"):
 		r.Stdout = gitChoose(r, pathspecs, "", state, true).names(r)
 	}
 }
@@ -93,14 +93,6 @@ func gitComparesFiles(r *Run) bool {
 			return member || gitExists(r, name)
 		}
 		return word.Index(name) != 0 && !tree.Within(path.Clean(tree.Abs(r.World.Tree().Real(r.Dir), name)), repo.Root)
-	})
-}
-
-// gitOnly reports whether the subcommand has no options but those named.
-func gitOnly(r *Run, names string) bool {
-	return !r.Open && !slices.ContainsFunc(r.Flags, func(f action.Flag) bool {
-		_, listed := answers(names, f.Name)
-		return !listed && !f.Leading
 	})
 }
 
@@ -129,14 +121,14 @@ func gitLog(r *Run) {
 	}
 	format := strings.TrimPrefix(strings.TrimPrefix(r.Value("--format", "--pretty"), "t"), "format:")
 	if (format == "%H" || format == "%h") && r.Sub[0] == "log" &&
-		gitOnly(r, "--format --pretty -NUM --max-count --reverse --all --no-merges --merges --first-parent --grep --author --since --until --diff-filter -S -G") {
+		r.Only("--format --pretty -NUM --max-count --reverse --all --no-merges --merges --first-parent --grep --author --since --until --diff-filter -S -G") {
 		r.Stdout = word.Token + "\n"
 	}
 }
 
 // gitStashShow prints a summary, unless it has any option of git diff.
 func gitStashShow(r *Run) {
-	if gitOnly(r, "--include-untracked --only-untracked") || !gitKeepsPatch(r) {
+	if r.Only("--include-untracked --only-untracked") || !gitKeepsPatch(r) {
 		return
 	}
 	gitReadHistory(r, nil, gitTop(r))
@@ -152,7 +144,7 @@ func gitReflog(r *Run) {
 }
 
 func gitRevList(r *Run) {
-	if r.Has("--count") || gitOnly(r, "-NUM --max-count --max-parents --min-parents --reverse --all --tags --not --no-merges --merges --first-parent --since --until") {
+	if r.Has("--count") || r.Only("-NUM --max-count --max-parents --min-parents --reverse --all --tags --not --no-merges --merges --first-parent --since --until") {
 		r.Stdout = word.Token + "\n"
 	}
 }
@@ -163,19 +155,27 @@ func gitRevParse(r *Run) {
 		return !strings.HasPrefix(w, "HEAD") && !strings.HasPrefix(w, "@") || strings.Contains(w, "/")
 	})
 	switch repo, own := gitRepository(r); {
-	case len(r.Operands) == 0 && r.Has("--show-toplevel") && gitOnly(r, "--show-toplevel"):
+	case len(r.Operands) == 0 && r.Has("--show-toplevel") && r.Only("--show-toplevel"):
 		if repo != nil && own {
 			r.Stdout = repo.Root + "\n"
 		}
 	case len(r.Operands) == 0:
-	case revisions && gitOnly(r, "--verify --short --quiet"):
+	case revisions && r.Only("--verify --short --quiet"):
 		r.Stdout = word.Token + "\n"
-	case r.Separator < 0 && gitOnly(r, "--verify --quiet --abbrev-ref --symbolic-full-name"):
+	case r.Separator < 0 && r.Only("--verify --quiet --abbrev-ref --symbolic-full-name"):
 		r.Stdout = word.Name + "\n"
 	}
 }
 
 func gitBlame(r *Run) {
+	// Git opens these after it has moved to the top of the repository.
+	for _, option := range []string{"-S", "--ignore-revs-file", "--contents"} {
+		for _, name := range r.Values(option) {
+			if top := gitTop(r); top != r.Dir && name != "-" {
+				r.World.Touch(top, Use{Verb: action.Read, Path: name, Through: option})
+			}
+		}
+	}
 	for i, name := range r.Operands {
 		if r.Separator >= 0 && i >= r.Separator || r.Separator < 0 && (i == len(r.Operands)-1 || gitExists(r, name)) {
 			gitTouch(r, action.Read, name, true)
@@ -224,7 +224,7 @@ func gitGrep(r *Run) {
 }
 
 func gitListFiles(r *Run) {
-	if !gitOnly(r, "--cached --modified --deleted --others --exclude-standard --exclude --ignored -z --deduplicate --error-unmatch") {
+	if !r.Only("--cached --modified --deleted --others --exclude-standard --exclude --ignored -z --deduplicate --error-unmatch") {
 		return
 	}
 	r.Stdout = ""

@@ -16,6 +16,9 @@ func runGrep(r *Run) {
 		return
 	}
 	patterns, files := grepOperands(r)
+	if strings.Contains(r.Program, "z") && slices.ContainsFunc(r.Words, func(w string) bool { return strings.HasPrefix(w, "--") && len(w) > 2 }) {
+		r.Each(Guess, r.Words[1:]) // these scripts do not know which long options have a value
+	}
 	recursive := r.Has("-r", "-R") || r.Program == "rgrep" || slices.ContainsFunc(r.Values("-d"), func(how string) bool {
 		return strings.HasPrefix(how, "rec") || !word.Known(how)
 	})
@@ -25,7 +28,7 @@ func runGrep(r *Run) {
 		files = []string{""}
 	}
 	opened := slices.DeleteFunc(slices.Clone(files), func(name string) bool {
-		return name != "-" && len(filter.files) > 0 && searchKind(r, name) == tree.File && !filter.takes(path.Base(name), name, true)
+		return name != "-" && len(filter.files) > 0 && r.Kind(name) == tree.File && !filter.takes(path.Base(name), name, true)
 	})
 	switch {
 	case recursive:

@@ -42,6 +42,10 @@ func runRipgrep(r *Run) {
 		files = []string{""}
 	}
 	sel := ripgrepSelection(r)
+	// rg takes only one "./" off a path, and anchored ignore patterns then miss it.
+	if slices.ContainsFunc(files, func(name string) bool { return strings.HasPrefix(name, "././") || strings.HasPrefix(name, ".//") }) {
+		sel.GitIgnore, sel.IgnoreFiles = false, nil
+	}
 	var names string
 	if r.Has("--files") {
 		names = searchList(r, files, &sel, false)

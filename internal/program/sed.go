@@ -42,6 +42,11 @@ func sedDescribe(r *Run) {
 		return
 	}
 	for _, name := range files {
+		if r.Has("--follow-symlinks") && !word.Known(r.Abs(name)) {
+			r.Unclear("--follow-symlinks")
+		} else if r.Has("--follow-symlinks") && filesNode(r, name, false).Kind == tree.Link {
+			name = r.World.Tree().Real(r.Abs(name)) // the copy is kept beside the file itself
+		}
 		if !strings.Contains(suffix, "*") {
 			r.Use(Write, name+suffix)
 			continue

@@ -308,7 +308,7 @@ func (r *Recorder) onlySet(text string) (placeholder string, set *ref) {
 
 // touchMembers handles a path with one set in it, and reports whether it could.
 func (r *Recorder) touchMembers(site Site, use program.Use) bool {
-	if set := r.set(use.Path); set != nil && word.Known(site.Dir) {
+	if set := r.set(use.Path); set != nil && (word.Known(site.Dir) || set.selection != nil && set.from(site.Dir)) {
 		r.touchSet(site, use, set)
 		return true
 	}

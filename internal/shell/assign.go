@@ -211,7 +211,8 @@ func (b *builtin) read() flow {
 	if !whole || value == "" || strings.Contains(value, "\n") || strings.Trim(separators, " \t\n") != "" || strings.Contains(b.frame.stdin, `\`) {
 		value = word.Any
 	}
-	if lines, _, known := b.Choices(value); len(names) > 1 || b.Program == "read" && array || known && strings.ContainsAny(strings.Join(lines, ""), " \t") {
+	padded := func(line string) bool { return strings.Trim(line, separators) != line }
+	if lines, _, known := b.Choices(value); len(names) > 1 || b.Program == "read" && array || known && slices.ContainsFunc(lines, padded) {
 		value = b.Split(value)
 	}
 	for _, name := range names {

@@ -34,6 +34,8 @@ type frame struct {
 	// eitherShell is set where the agent's own shell reads the text, which may be
 	// Bash or zsh. zsh is set for zsh's reading.
 	eitherShell, zsh bool
+	// posix is set where sh reads the text, which may be Bash or a smaller shell.
+	posix bool
 }
 
 func (f frame) deeper() frame {

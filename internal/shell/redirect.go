@@ -115,15 +115,24 @@ func (r *redirections) apply(redir *syntax.Redirect, call *syntax.CallExpr) {
 			if redir.Op == syntax.RdrInOut {
 				r.open(action.Write, name)
 			}
-			input(r.contents(r.state.dir, name, r.stdin))
+			if input(r.contents(r.state.dir, name, r.stdin)); name == "/dev/null" {
+				input("")
+			}
 		}
 	case syntax.DplIn:
-		r.text(redir.Word)
-		input(word.Any)
+		if r.text(redir.Word) == "-" {
+			input("") // closed, so a program such as rg turns to the working folder
+		} else {
+			input(word.Any)
+		}
 	case syntax.DplOut:
 		target := r.text(redir.Word)
 		switch {
 		case strings.Trim(target, "0123456789-"+word.Token) != "":
+			// Bash expands this word a second time: >& '$(code)' runs the code.
+			if !word.Bounded(target) || strings.ContainsAny(target, "$`*?[{~\\'\"<>") {
+				r.computed(r.frame, target)
+			}
 			r.output(redir, "", call)
 		case (fd == "" || fd == "1") && (target == "2" || target == "-"):
 			r.diverted = true
@@ -181,7 +190,8 @@ func (r *redirections) open(verb action.Verb, name string) {
 			return
 		}
 	}
-	r.mayFail = r.mayFail || name != "/dev/null"
+	_, isPipe := r.pipes[name]
+	r.mayFail = r.mayFail || name != "/dev/null" && !isPipe
 	r.Touch(site, program.Use{Verb: verb, Path: name})
 }
 

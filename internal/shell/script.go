@@ -42,7 +42,11 @@ func (a *analysis) script(c program.Child, st *state, f frame) flow {
 	}
 	f = f.deeper()
 	f.source = text
-	result := a.stmts(a.parse(text, f), []*state{st}, f)
+	stmts := a.parse(text, f)
+	if f.posix && (!f.inner || f.embedded) && slices.ContainsFunc(stmts, needsBash) {
+		a.unknown(f, "a construct of Bash, which sh may read in another way")
+	}
+	result := a.stmts(stmts, []*state{st}, f)
 	if unread {
 		return either(joinAll(append(slices.Clip(result.all()), st)).forget())
 	}

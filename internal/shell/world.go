@@ -70,6 +70,10 @@ func (w *world) Touch(dir string, use program.Use) {
 	w.spend(1)
 	site := w.site(dir)
 	w.Recorder.Touch(site, use)
+	if abs := reach.Abs(dir, use.Path); use.Verb == action.Delete && word.Known(abs) {
+		place, _ := w.View.Resolve(abs, false) // Touch has reported a loop
+		w.View.Remove(place.Real)
+	}
 	if parent := path.Dir(path.Clean(reach.Abs(dir, use.Path))); use.Verb == action.Delete && use.Tree && slices.Contains(w.emptied, parent) {
 		// Deleting dir/* is as good as deleting dir.
 		w.emptied = slices.DeleteFunc(slices.Clone(w.emptied), func(d string) bool { return d == parent })
@@ -112,6 +116,11 @@ func (w *world) Make(dir, name string, node tree.Node) {
 	}
 	switch place, _ := w.View.Resolve(abs, node.Kind != tree.Link && node.Kind != tree.Missing); {
 	case node.Kind == tree.File && place.Kind == tree.Folder:
+	case node.Kind == tree.Link && place.Kind == tree.Folder:
+		// A link takes a folder's place only once the folder is gone.
+		if w.View.Removed(place.Real) {
+			w.View.Make(place.Real, tree.Node{Kind: tree.Link, Link: word.Any})
+		}
 	case node.Kind == tree.File && node.From == "" && node.Text == word.Any:
 		// A tool builds or edits the file. What it was stays the best guess at what it is.
 		w.write(abs, "\n"+word.Setup+"\n", true, w.frame)
@@ -127,6 +136,9 @@ func (w *world) Make(dir, name string, node tree.Node) {
 		// Either of two links may be the one that stays.
 		if old, ok := w.View.Made(place.Real); ok && old.Kind == tree.Link && node.Kind != tree.Missing && old.Link != node.Link {
 			node = tree.Node{Kind: tree.Link, Link: word.Any}
+		}
+		if old := w.View.Node(place.Real); node.Kind == tree.Link && old.Kind == tree.Link && old.Link != node.Link && w.View.Kind(place.Real) == tree.Folder {
+			node.Link = word.Any // a pattern or a search must not lose sight of the old folder
 		}
 		w.View.Make(place.Real, node)
 	}
@@ -147,6 +159,7 @@ func (w *world) Start(c program.Child) string {
 	if c.Label != "" {
 		f = f.through(c.Label)
 	}
+	f.posix = c.Shell && slices.Contains([]string{"sh", "dash", "ash"}, w.run.Program)
 	if c.Dir == "" {
 		c.Dir = w.run.Dir
 	}

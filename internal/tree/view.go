@@ -82,6 +82,7 @@ type View struct {
 	made    map[string]Node
 	moved   bool // some made folder has a From
 	links   int
+	removed []string
 	listed  map[string]bool // the folders whose entries have been asked for
 	entries atomic.Int64
 	folders map[string][]Child
@@ -106,6 +107,16 @@ func (v *View) Make(real string, node Node) {
 	if node.Kind == Link || node.Kind == Folder && node.From != "" {
 		v.links++
 	}
+}
+
+// Remove records that the command line may delete the real path. The view keeps
+// what is there, since the step may fail or be skipped.
+func (v *View) Remove(real string) { v.removed = append(v.removed, real) }
+
+// Removed reports whether the real path may have been deleted so far.
+func (v *View) Removed(real string) bool {
+	_ = v.spend(len(v.removed)) // the next listing reports it
+	return slices.ContainsFunc(v.removed, func(gone string) bool { return Within(real, gone) })
 }
 
 // Changed reports whether the command line has made anything so far.

@@ -75,7 +75,7 @@ func (g *generator) redirection() string {
 	case 0, 1:
 		return g.pick("< ", "<", "0<", "3< ", "<> ") + g.file()
 	case 2:
-		return g.pick("2>&1", "2>/dev/null", ">&2", "<&-", ">/dev/null 2>&1", "<<<"+g.file(), "> >(cat >"+literal(g.newPath())+")")
+		return g.pick("2>&1", "2>/dev/null", ">&2", "<&-", "</dev/null", ">/dev/null 2>&1", "<<<"+g.file(), "> >(cat >"+literal(g.newPath())+")")
 	}
 	return g.pick("> ", "> ", ">", ">> ", "2> ", "&> ", "&>> ", ">| ", ">& ", "2>&1 > ", "4>") + g.target()
 }
@@ -94,7 +94,7 @@ func (g *generator) compound() string {
 	v := g.name("x")
 	use := `"$` + v + `"`
 	f := fmt.Sprintf
-	switch g.IntN(26) {
+	switch g.IntN(27) {
 	case 0:
 		return f("( %s ); %s", g.line(), g.statement())
 	case 1:
@@ -141,6 +141,11 @@ func (g *generator) compound() string {
 		how := f("%s %s %s", g.pick("ln -s", "ln -s", "ln -sfn", "mv", "cp -r", "cp -a", "cp -rL"), g.folder(), v)
 		return how + g.pick("; ", " && ") + g.pick(g.with(v+"/a.txt", v+"/../a.txt", v+"/*"), "grep -r a "+v, "rm -r "+v+"/", "cd "+v+" && cat a.txt")
 	case 24:
+		// Something else takes the place of a folder or a link.
+		old := g.pick("build", "inner", "link", "src/deep")
+		return f("%s; %s %s %s; %s", f(g.pick("rm -rf %s", "mv %s gone", "false && rm -r %s"), old), g.pick("ln -s", "cp -r", "cp -r", "mv"),
+			g.pick(g.folder(), g.file()), old, g.pick(g.with(old, old+"/a.txt", old+"/*"), "grep -r a "+old+"/"))
+	case 25:
 		return g.pick("shopt -s dotglob", "shopt -s globstar", "shopt -s nullglob", "shopt -s nocaseglob", "set -f", "set -euo pipefail", "mkdir -p new/er; cd new",
 			"exec 5<"+literal(g.filePath()), "trap "+quote(g.script())+" EXIT") + "; " + g.statement() + "; cat " + g.pick("*nv", "**/b.md", "u*", "*.none b.md")
 	}

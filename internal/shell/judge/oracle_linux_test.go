@@ -120,7 +120,7 @@ func helpers() [][2]string {
 		{"yq", "jq"},
 		{"egrep fgrep rgrep", "grep"},
 		{"tar", "sh gzip bzip2 xz zstd"},
-		{"rg", "gzip"},
+		{"rg locale", "gzip"},
 		{"zcat gunzip", "gzip"},
 		{"zgrep zegrep zfgrep bzgrep xzgrep zstdgrep", "zgrep grep sed expr gzip bzip2 xz zstd zstdcat"},
 		{"lsb_release", "getopt tr cut"},

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -100,25 +101,27 @@ func (t *tracer) run(command string) (events []event, finished bool, err error) 
 	if err := t.pipe.SetReadDeadline(time.Now().Add(patience)); err != nil {
 		return nil, false, err
 	}
-	var pids []int
+	// strace names a thread rightly, but a process by the program that it was before.
+	programs := map[int]string{}
 	for {
 		line, err := t.trace.ReadString('\n')
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			t.stop(pids)
+			t.stop(programs)
 			return events, false, nil
 		} else if err != nil {
 			return nil, false, fmt.Errorf("reading the trace: %w", err)
 		}
 		// 12<PROGRAM> openat(AT_FDCWD<DIR>, "NAME", O_RDONLY) = 3<PATH>
 		id, call, _ := strings.Cut(line, " ")
+		number, _, _ := strings.Cut(id, "<")
+		pid, _ := strconv.Atoi(number) // each line starts with one
+		by := cmp.Or(programs[pid], between(id, "<", ">"))
 		_, result, _ := strings.Cut(call, " = ")
 		has := func(text string) bool { return strings.Contains(call, text) }
 		if has("execve") {
-			id, _, _ = strings.Cut(id, "<")
-			if pid, err := strconv.Atoi(id); err == nil {
-				pids = append(pids, pid)
-			}
-			events = append(events, event{kind: started, path: between(call, `"`, `"`)})
+			name := between(call, `"`, `"`)
+			programs[pid] = path.Base(name)
+			events = append(events, event{kind: started, path: name})
 			continue
 		}
 		name := strings.TrimSuffix(between(result, "<", ">"), " (deleted)")
@@ -129,10 +132,10 @@ func (t *tracer) run(command string) (events []event, finished bool, err error) 
 			continue
 		}
 		if has("O_RDONLY") || has("O_RDWR") && !has("O_TRUNC") && !has("O_EXCL") {
-			events = append(events, event{kind: read, path: name, by: between(id, "<", ">")})
+			events = append(events, event{kind: read, path: name, by: by})
 		}
 		if !has("O_RDONLY") {
-			events = append(events, event{kind: changed, path: name, by: between(id, "<", ">")})
+			events = append(events, event{kind: changed, path: name, by: by})
 		}
 	}
 }
@@ -146,8 +149,8 @@ func between(text, opening, closing string) string {
 }
 
 // stop ends the tracer's process group, and the programs that may have left it.
-func (t *tracer) stop(pids []int) {
-	for _, pid := range pids {
+func (t *tracer) stop(programs map[int]string) {
+	for pid := range programs {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // most have ended
 	}
 	_ = syscall.Kill(-t.cmd.Process.Pid, syscall.SIGKILL)
