@@ -120,7 +120,7 @@ func terraformNormalize(r *Run) {
 
 // gcloudTrack drops the release track, for deny and ask rules.
 func gcloudTrack(r *Run) {
-	if netAmong("alpha beta preview", r.Operand(0)) {
+	if among("alpha beta preview", r.Operand(0)) {
 		r.AlsoIs()
 		other := r.Also[len(r.Also)-1]
 		other.Operands, other.Words = r.From(1), append([]string{r.Program}, r.From(1)...)
@@ -133,13 +133,13 @@ func gcloudTrack(r *Run) {
 func cloudVerb(operation string) string {
 	first, _, _ := strings.Cut(operation[strings.LastIndexByte(operation, ':')+1:], "-")
 	switch {
-	case netAmong("describe list ls get show read cat du stat status logs log tail info view search query scan lookup head filter "+
+	case among("describe list ls get show read cat du stat status logs log tail info view search query scan lookup head filter "+
 		"select wait print access check validate estimate simulate preview history releases output export download presign exists "+
 		"whoami version help doctor login logout configure dev serve build init link open types completion", first):
 		return "none"
-	case netAmong("deploy publish rollback promote launch up", first):
+	case among("deploy publish rollback promote launch up", first):
 		return "deploy"
-	case netAmong("create delete destroy remove rm update set unset put add import upload apply patch start stop restart reset resize scale "+
+	case among("create delete destroy remove rm update set unset put add import upload apply patch start stop restart reset resize scale "+
 		"enable disable attach detach run exec execute invoke call submit cancel kill purge rename move mv restore push rotate", first),
 		!word.Known(first):
 		return "change"
@@ -192,21 +192,21 @@ func awsOperation(r *Run) {
 		}
 	}
 	service, operation := r.Operand(0), r.Operand(1)
-	if service == "configure" && netAmong("get export-credentials", operation) && (operation != "get" || strings.Contains(r.Operand(2), "aws_")) {
+	if service == "configure" && among("get export-credentials", operation) && (operation != "get" || strings.Contains(r.Operand(2), "aws_")) {
 		r.Use(Read, r.World.Tree().Home+"/.aws/credentials")
 	}
 	if operation == "" || service == "configure" || r.Operands[len(r.Operands)-1] == "help" {
 		return
 	}
-	endpoint := cmp.Or(r.Value("--endpoint-url"), netSetting(r, "AWS_ENDPOINT_URL"), service+".amazonaws.com")
+	endpoint := cmp.Or(r.Value("--endpoint-url"), r.Setting("AWS_ENDPOINT_URL"), service+".amazonaws.com")
 	r.Connect(endpoint)
-	if netAmong("get-object invoke", operation) && len(r.Operands) > 2 {
+	if among("get-object invoke", operation) && len(r.Operands) > 2 {
 		r.Use(Write, r.Operands[len(r.Operands)-1])
 	}
 	switch {
-	case service == "s3" && netAmong("cp mv sync", operation):
+	case service == "s3" && among("cp mv sync", operation):
 		bucketCopy(r, operation, awsPaths(r.From(2)))
-	case !netLoopback(endpoint) && !r.Has("--dryrun") && !netAmong("update-kubeconfig assume-role", operation):
+	case !netLoopback(endpoint) && !r.Has("--dryrun") && !among("update-kubeconfig assume-role", operation):
 		cloudAlter(r, cmp.Or(cloudVerb(strings.TrimPrefix(operation, "batch-")), "change"))
 	}
 }
@@ -221,10 +221,10 @@ func awsPaths(operands []string) []string {
 
 func gcloudOperation(r *Run) {
 	words := r.Operands
-	for len(words) > 1 && netAmong("alpha beta preview", words[0]) {
+	for len(words) > 1 && among("alpha beta preview", words[0]) {
 		words = words[1:]
 	}
-	if len(words) == 0 || netAmong("config auth components info version help topic", words[0]) {
+	if len(words) == 0 || among("config auth components info version help topic", words[0]) {
 		return
 	}
 	if r.Program == "gsutil" {
@@ -232,7 +232,7 @@ func gcloudOperation(r *Run) {
 	}
 	r.Connect(words[0] + ".googleapis.com")
 	switch {
-	case len(words) > 2 && words[0] == "storage" && netAmong("cp mv rsync", words[1]):
+	case len(words) > 2 && words[0] == "storage" && among("cp mv rsync", words[1]):
 		bucketCopy(r, words[1], words[2:])
 	case len(words) > 2 && words[0] == "compute" && words[1] == "scp":
 		netCopy(r, words[2:], netTransfer{recursive: true, follow: true, external: "send"})
@@ -247,7 +247,7 @@ func azureOperation(r *Run) {
 			r.Use(Data, value)
 		}
 	}
-	if len(r.Operands) == 0 || netAmong("config configure version help login logout account extension bicep", r.Operand(0)) {
+	if len(r.Operands) == 0 || among("config configure version help login logout account extension bicep", r.Operand(0)) {
 		return
 	}
 	r.Connect("management.azure.com")
@@ -291,10 +291,10 @@ func ansibleRun(r *Run) {
 			r.Inject(options, "--ssh-common-args")
 		}
 	}
-	if netLoopback(r.Operand(0)) && netAmong("shell command raw", cmp.Or(r.Value("-m"), "command")) {
+	if netLoopback(r.Operand(0)) && among("shell command raw", cmp.Or(r.Value("-m"), "command")) {
 		r.UseThrough(Shell, r.Value("-a"), "-a")
 	}
-	if len(r.Operands) > 0 && !r.Has("-C", "--syntax-check", "--list-hosts", "--list-tasks", "--list-tags") && !netAmong("ping setup", r.Value("-m")) {
+	if len(r.Operands) > 0 && !r.Has("-C", "--syntax-check", "--list-hosts", "--list-tasks", "--list-tags") && !among("ping setup", r.Value("-m")) {
 		r.External("deploy")
 	}
 }

@@ -148,7 +148,7 @@ var containerTools = []Spec{
 }
 
 func dockerDaemon(r *Run) {
-	for _, host := range []string{r.Value("-H"), netSetting(r, "DOCKER_HOST")} {
+	for _, host := range []string{r.Value("-H"), r.Setting("DOCKER_HOST")} {
 		if !strings.HasPrefix(host, "unix:") && !strings.HasPrefix(host, "npipe:") {
 			r.Use(URL, host)
 		}

@@ -148,7 +148,7 @@ func httpFileName(address string) string {
 func httpProxies(r *Run) []string {
 	var proxies []string
 	for _, setting := range r.Env {
-		if name, value, _ := strings.Cut(setting, "="); netAmong("http_proxy https_proxy all_proxy", strings.ToLower(name)) {
+		if name, value, _ := strings.Cut(setting, "="); among("http_proxy https_proxy all_proxy", strings.ToLower(name)) {
 			proxies = append(proxies, value)
 		}
 	}
@@ -185,7 +185,7 @@ func wgetTransfer(r *Run) {
 // httpieRequest reads "[METHOD] URL [ITEM...]". The first separator in an item says what it is.
 func httpieRequest(r *Run) {
 	operands, sends := r.Operands, r.Has("--raw")
-	if method := strings.ToUpper(r.Operand(0)); len(operands) > 1 && netAmong("GET HEAD OPTIONS POST PUT PATCH DELETE", method) {
+	if method := strings.ToUpper(r.Operand(0)); len(operands) > 1 && among("GET HEAD OPTIONS POST PUT PATCH DELETE", method) {
 		operands, sends = operands[1:], sends || !netSafeMethod(method)
 	} else {
 		sends = sends || r.Stdin != "" && !r.Has("-I")
@@ -195,7 +195,7 @@ func httpieRequest(r *Run) {
 	}
 	for _, item := range operands[1:] {
 		separator := item[max(0, strings.IndexAny(item, ":=@")):]
-		if before, name, ok := strings.Cut(separator, "@"); ok && (before == "" || netAmong("= := == :", before)) {
+		if before, name, ok := strings.Cut(separator, "@"); ok && (before == "" || among("= := == :", before)) {
 			name, _, _ = strings.Cut(name, ";")
 			r.Use(Read, name)
 		}

@@ -77,7 +77,7 @@ func databaseConnect(r *Run, hosts ...string) (remote bool) {
 func postgresHosts(r *Run) []string {
 	hosts := r.Values("-h")
 	databases := r.Values("-d")
-	if netAmong("psql pg_dump", r.Program) {
+	if among("psql pg_dump", r.Program) {
 		databases = append(databases, r.Operand(0))
 	}
 	for _, database := range databases {
@@ -96,9 +96,9 @@ func postgresHosts(r *Run) []string {
 		}
 	}
 	if len(hosts) == 0 {
-		hosts = append(hosts, netSetting(r, "PGHOST"))
+		hosts = append(hosts, r.Setting("PGHOST"))
 	}
-	return append(hosts, netSetting(r, "PGHOSTADDR"))
+	return append(hosts, r.Setting("PGHOSTADDR"))
 }
 
 func postgresConnect(r *Run) { databaseConnect(r, postgresHosts(r)...) }
@@ -123,7 +123,7 @@ func postgresShell(r *Run) {
 	}
 }
 
-func mysqlHost(r *Run) string { return cmp.Or(r.Value("-h"), netSetting(r, "MYSQL_HOST")) }
+func mysqlHost(r *Run) string { return cmp.Or(r.Value("-h"), r.Setting("MYSQL_HOST")) }
 
 func mysqlConnect(r *Run) { databaseConnect(r, mysqlHost(r)) }
 
@@ -171,7 +171,7 @@ func redisCommand(r *Run) {
 	remote := databaseConnect(r, r.Value("-h"), r.Value("-u"))
 	const reading = "ping info get mget keys scan type ttl pttl exists dbsize strlen hget hmget hgetall hkeys hvals hlen hscan llen lrange lindex " +
 		"smembers scard sismember sscan zrange zrevrange zrangebyscore zscore zcard zscan xrange xrevrange xlen xinfo time monitor subscribe"
-	if remote && (r.Has("--eval", "--pipe") || r.Operand(0)+r.Stdin != "" && !netAmong(reading, strings.ToLower(r.Operand(0)))) {
+	if remote && (r.Has("--eval", "--pipe") || r.Operand(0)+r.Stdin != "" && !among(reading, strings.ToLower(r.Operand(0)))) {
 		r.External("change")
 	}
 }
@@ -190,7 +190,7 @@ func mongoShell(r *Run) {
 	code := strings.Join(append(r.Values("--eval"), r.World.Unfold(r.Stdin)), "\n")
 	r.Interpret(code)
 	names := strings.FieldsFunc(code, netNotInName)
-	if slices.ContainsFunc(names, func(name string) bool { return netAmong("require import load process fs eval Function", name) }) {
+	if slices.ContainsFunc(names, func(name string) bool { return among("require import load process fs eval Function", name) }) {
 		r.Inject(code, "--eval")
 		for token := range sqlTokens(code, "mysql") {
 			if token.kind == sqlString {

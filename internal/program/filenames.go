@@ -5,18 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
 
 // filesMostListed is the longest listing that is worked out name by name.
 const filesMostListed = 256
-
-// filesOnly reports whether the command has no option but the given ones.
-func filesOnly(r *Run, names ...string) bool {
-	return !r.Open && !slices.ContainsFunc(r.Flags, func(f action.Flag) bool { return !slices.Contains(names, f.Name) })
-}
 
 // filesList works out what ls prints, when that is bare names.
 func filesList(r *Run) {
@@ -25,10 +19,10 @@ func filesList(r *Run) {
 			r.Use(List, pattern) // no name matches it, and to BSD it is an operand
 		}
 	}
-	if !filesOnly(r, "-1", "-d", "-A", "-t", "-r", "-S") {
+	if !r.Only("-1 -d -A -t -r -S") {
 		return
 	}
-	names, exact := r.Operands, filesOnly(r, "-1", "-d", "-A")
+	names, exact := r.Operands, r.Only("-1 -d -A")
 	if len(names) == 0 {
 		names = []string{"."}
 	}
@@ -97,7 +91,7 @@ func filesPrintEach(r *Run, names []string, line func(name string) string) {
 }
 
 func filesRealPath(r *Run) {
-	if filesOnly(r, "-f", "-e", "-m", "-q") && (r.Program == "realpath" || r.Has("-f", "-e", "-m")) && word.Known(r.Dir) {
+	if r.Only("-f -e -m -q") && (r.Program == "realpath" || r.Has("-f", "-e", "-m")) && word.Known(r.Dir) {
 		filesPrintEach(r, r.Operands, func(name string) string { return r.World.Tree().Real(r.Abs(name)) })
 	}
 }
@@ -107,7 +101,7 @@ func filesBasename(r *Run) {
 	if !r.Has("-a", "-s") && len(names) == 2 {
 		names, suffix = names[:1], names[1]
 	}
-	if filesOnly(r, "-a", "-s") && word.Known(suffix) {
+	if r.Only("-a -s") && word.Known(suffix) {
 		filesPrintEach(r, names, func(name string) string {
 			if name = path.Base(name); name == suffix {
 				return name
@@ -119,7 +113,7 @@ func filesBasename(r *Run) {
 }
 
 func filesDirname(r *Run) {
-	if filesOnly(r) {
+	if r.Only("") {
 		filesPrintEach(r, r.Operands, func(name string) string {
 			// Not path.Dir, which would remove ".." without regard to links.
 			dir, _ := path.Split(strings.TrimRight(name, "/"))

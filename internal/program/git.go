@@ -180,7 +180,7 @@ var gitTools = []Spec{{
 				--allow-empty-message --keep-redundant-commits --empty= --strategy= --strategy-option|-X= --cleanup=`,
 		},
 		{
-			Name: "apply", Plain: true, Args: "read...", Normalize: gitNormalizeApply,
+			Name: "apply", Plain: true, Args: "read...", Normalize: gitNormalizeApply, Describe: gitApply,
 			Flags: `--check --stat --numstat --summary --apply:rule --cached --index --3way|-3 --reverse|-R --reject:rule --verbose|-v --quiet|-q
 				-p= -C= --recount --unidiff-zero --whitespace= --ignore-whitespace|--ignore-space-change --include= --exclude=
 				--directory= --allow-empty --intent-to-add|-N --unsafe-paths:code`,

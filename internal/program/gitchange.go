@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -34,6 +35,19 @@ func gitNormalizeStash(r *Run) {
 // gitNormalizeApply leaves plain only the forms that apply nothing.
 func gitNormalizeApply(r *Run) {
 	r.Plain = r.Plain && r.Has("--check", "--stat", "--numstat", "--summary")
+}
+
+// gitApply writes the files that a patch is known to name. A patch that cannot
+// be read is one of git's updates of the working tree, which trigger no rule.
+func gitApply(r *Run) {
+	if r.Has("--cached") || r.Has("--check", "--stat", "--numstat", "--summary") && !r.Has("--apply") {
+		return
+	}
+	for _, name := range textPatchedFiles(r.World.Unfold(textInput(r, r.Operands)), cmp.Or(r.Value("-p"), "1")) {
+		if name != "" && word.Known(name) {
+			gitTouch(r, action.Write, netJoin(r.Value("--directory"), name), false)
+		}
+	}
 }
 
 // gitAdd reads what it puts into the repository, from where any later command can show it.
@@ -73,7 +87,7 @@ func gitAsSwitch(r *Run) {
 // takes it for one only if it matches a tracked file.
 func gitIsBranch(r *Run) bool {
 	name := r.Operand(0)
-	if len(r.Operands) != 1 || !word.Known(r.Abs(name)) || strings.ContainsAny(name, `*?[:\`) || searchKind(r, name) != tree.Missing {
+	if len(r.Operands) != 1 || !word.Known(r.Abs(name)) || strings.ContainsAny(name, `*?[:\`) || r.Kind(name) != tree.Missing {
 		return false
 	}
 	tracked, err := r.World.Tree().Select(&tree.Selection{Dir: r.Dir, Roots: []string{name}, Git: tree.Tracked}, tree.Want{All: 1})
@@ -124,11 +138,11 @@ func gitMove(r *Run) {
 	last := len(r.Operands) - 1
 	for _, source := range r.Operands[:last] {
 		target := r.Operands[last]
-		if searchKind(r, target) == tree.Folder {
+		if r.Kind(target) == tree.Folder {
 			target = tree.Abs(target, path.Base(source))
 		}
 		node := tree.Node{Kind: tree.File, Text: word.Any}
-		if kind := searchKind(r, source); kind != tree.Missing {
+		if kind := r.Kind(source); kind != tree.Missing {
 			node = tree.Node{Kind: kind, From: r.World.Tree().Real(r.Abs(source))}
 		}
 		r.Use(DeleteAll, source)

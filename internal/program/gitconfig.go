@@ -97,10 +97,6 @@ func gitConfig(r *Run) {
 	if r.Has("--blob") {
 		gitReadObject(r, r.Value("--blob"))
 	}
-	if !gitConfigWrites(r) {
-		r.UseThrough(Read, r.Value("--file"), "--file")
-		return
-	}
 	var file string
 	switch repo, _ := gitRepository(r); {
 	case r.Has("--file"):
@@ -115,6 +111,13 @@ func gitConfig(r *Run) {
 		file = repo.GitDir + "/config.worktree"
 	default:
 		file = repo.Common + "/config"
+	}
+	if !gitConfigWrites(r) {
+		// These options name a file that need not be the project's.
+		if option := r.Last("--file", "--global", "--system"); option != "" {
+			r.UseThrough(Read, file, option)
+		}
+		return
 	}
 	r.World.Touch(r.Dir, Use{Verb: action.Write, Path: file})
 	if len(r.Operands) > 1 && !r.Has("--unset", "--unset-all", "--rename-section") {

@@ -145,7 +145,7 @@ var githubTools = []Spec{
 // ghConnect names the server. One that only the repository's remote names is
 // taken for the public one.
 func ghConnect(r *Run) {
-	if len(r.Sub) == 0 || r.Has("--help") || netAmong("alias config completion help version", r.Sub[0]) {
+	if len(r.Sub) == 0 || r.Has("--help") || among("alias config completion help version", r.Sub[0]) {
 		return
 	}
 	host, variable := "github.com", "GH_HOST"
@@ -159,8 +159,8 @@ func ghConnect(r *Run) {
 		host = r.Operand(0)
 	case strings.Contains(repository, ":") || r.Program == "gh" && strings.Count(repository, "/") == 2:
 		host = repository
-	case netSetting(r, variable) != "":
-		host = netSetting(r, variable)
+	case r.Setting(variable) != "":
+		host = r.Setting(variable)
 	}
 	r.Connect(host)
 }
@@ -173,7 +173,7 @@ func ghChangeUnlessDry(r *Run) {
 
 func ghByVerb(r *Run) {
 	verb := r.Operand(0)
-	if verb != "" && !netAmong("list ls view get check status trace lint logs search clone export item-list field-list", verb) {
+	if verb != "" && !among("list ls view get check status trace lint logs search clone export item-list field-list", verb) {
 		r.External("change")
 		r.Each(Guess, r.From(1))
 	}

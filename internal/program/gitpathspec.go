@@ -44,7 +44,7 @@ func gitParsePathspec(r *Run, text string) gitPathspec {
 		p.root = tree.Abs(dir, text)
 	}
 	// A path that exists is taken as it stands: app/[id]/page.js.
-	if p.wild = p.fold || !has("literal") && glob.HasWildcard(text) && (strings.Contains(text, "*") || searchKind(r, p.root) == tree.Missing); p.wild {
+	if p.wild = p.fold || !has("literal") && glob.HasWildcard(text) && (strings.Contains(text, "*") || r.Kind(p.root) == tree.Missing); p.wild {
 		start := len(p.root) - len(text)
 		if at := strings.IndexAny(text, `*?[\`); at >= 0 && !p.fold {
 			start += at
@@ -126,14 +126,6 @@ func gitMatchAny(pathspecs []gitPathspec, name string) bool {
 	return slices.ContainsFunc(pathspecs, func(p gitPathspec) bool { return p.matches(name) })
 }
 
-func gitIsFolder(r *Run, name string) bool {
-	if name = r.Abs(name); !word.Known(name) {
-		return false
-	}
-	place, _ := r.World.Tree().Resolve(name, false) // a loop is Missing
-	return place.Kind == tree.Folder
-}
-
 // report gives the chosen files an effect.
 func (c gitChoice) report(r *Run, verb action.Verb, stored bool) {
 	for _, name := range c.named {
@@ -152,7 +144,7 @@ func (c gitChoice) report(r *Run, verb action.Verb, stored bool) {
 	}
 	r.World.Sweep(Sweep{Verb: verb, Selection: c.sel, Stored: stored, Exclude: func(name string, folder bool) string {
 		// The short form leaves out only the one in the working folder.
-		if here := path.Clean(r.Abs(name)); searchKind(r, name) != tree.Missing && !gitMatchAny(c.excluded, here) {
+		if here := path.Clean(r.Abs(name)); r.Kind(name) != tree.Missing && !gitMatchAny(c.excluded, here) {
 			return word.Quote(":!" + glob.Escape(name))
 		}
 		if name = glob.Escape(name); folder {
@@ -196,14 +188,6 @@ func gitOperands(r *Run, from int) (revisions, pathspecs []string) {
 	return revisions, pathspecs
 }
 
-func gitExists(r *Run, name string) bool {
-	if name = r.Abs(name); !word.Known(name) {
-		return false
-	}
-	place, _ := r.World.Tree().Resolve(name, false) // a loop is Missing
-	return place.Kind != tree.Missing
-}
-
 // gitObjectPath returns the path in REV:PATH, :PATH or :STAGE:PATH.
 func gitObjectPath(object string) (string, bool) {
 	if strings.HasPrefix(object, ":/") { // a search of commit messages
@@ -244,3 +228,16 @@ func gitReadObject(r *Run, object string) bool {
 	gitChoose(r, []string{magic + name}, "", tree.Selection{Git: tree.Tracked}, false).report(r, action.Read, true)
 	return true
 }
+
+// gitKind returns the kind of a path itself, since git does not follow a link.
+func gitKind(r *Run, name string) tree.Kind {
+	if name = r.Abs(name); !word.Known(name) {
+		return tree.Missing
+	}
+	place, _ := r.World.Tree().Resolve(name, false) // a loop is Missing
+	return place.Kind
+}
+
+func gitExists(r *Run, name string) bool { return gitKind(r, name) != tree.Missing }
+
+func gitIsFolder(r *Run, name string) bool { return gitKind(r, name) == tree.Folder }

@@ -175,7 +175,7 @@ func gitReach(r *Run, address string, push bool) {
 		name = address
 	}
 	switch {
-	case name == "." || searchKind(r, name) == tree.Missing:
+	case name == "." || r.Kind(name) == tree.Missing:
 	case push:
 		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: name})
 	default:
@@ -202,17 +202,12 @@ func gitClone(r *Run) {
 			target += ".git"
 		}
 	}
-	gitMakeFolder(r, target)
+	filesMakeFolder(r, target)
 }
 
 // gitCreate makes the working tree that the first operand names.
 func gitCreate(r *Run) {
 	if len(r.Operands) > 0 {
-		gitMakeFolder(r, r.Operand(0))
+		filesMakeFolder(r, r.Operand(0))
 	}
-}
-
-func gitMakeFolder(r *Run, name string) {
-	r.World.Touch(r.Dir, Use{Verb: action.Write, Path: name})
-	r.World.Make(r.Dir, name, tree.Node{Kind: tree.Folder})
 }

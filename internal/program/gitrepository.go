@@ -72,19 +72,9 @@ func gitGlobal(r *Run, name string) []string {
 	return values
 }
 
-// gitVariable returns the value that the command line gives a variable, or "".
-func gitVariable(r *Run, name string) string {
-	for _, setting := range slices.Backward(r.Env) {
-		if key, value, _ := strings.Cut(setting, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
-
 // gitLocation returns the real path that an option or else a variable names, or "".
 func gitLocation(r *Run, option, variable string) string {
-	name := gitVariable(r, variable)
+	name := r.Setting(variable)
 	if values := gitGlobal(r, option); len(values) > 0 {
 		name = values[len(values)-1]
 	}
@@ -151,7 +141,7 @@ func gitVariableSettings(r *Run) []tree.Setting {
 	for _, setting := range r.Env {
 		if rest, ok := strings.CutPrefix(setting, "GIT_CONFIG_KEY_"); ok {
 			n, key, _ := strings.Cut(rest, "=")
-			settings = append(settings, gitParseSetting(key+"="+gitVariable(r, "GIT_CONFIG_VALUE_"+n)))
+			settings = append(settings, gitParseSetting(key+"="+r.Setting("GIT_CONFIG_VALUE_"+n)))
 		}
 	}
 	return settings

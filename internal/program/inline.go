@@ -33,6 +33,7 @@ type inlineValue struct {
 // hear of; it proves nothing, so an interpreter is never plain.
 type inlineScanner struct {
 	inlineLexer
+	inlinePatterns
 	run       *Run
 	dir       string
 	variables map[string]inlineValue
@@ -49,8 +50,9 @@ func inlineUnknown() inlineValue { return inlineValue{text: word.Any} }
 
 func inlineScan(r *Run, language inlineLanguage, code string) {
 	s := inlineScanner{run: r, dir: r.Dir, variables: map[string]inlineValue{}, meanings: map[string]string{}}
-	s.language = language
+	s.language, s.swept = language, map[inlineSweep]bool{}
 	s.code(code)
+	s.sweepListed()
 }
 
 // code scans a program or an interpolated expression, and returns its last value.
@@ -185,8 +187,11 @@ func (s *inlineScanner) expression() inlineValue {
 			joint = "/"
 		case s.is("%") && strings.Contains(value.text, "%s"):
 			s.next()
-			s.operand()
-			value = inlineValue{text: strings.ReplaceAll(value.text, "%s", word.Any)}
+			if right := s.operand(); right.items == nil || right.either {
+				value = inlineFormat(value.text, "%s", []inlineValue{right})
+			} else {
+				value = inlineFormat(value.text, "%s", right.items)
+			}
 			continue
 		case s.token.kind == inlineString && s.language == inlinePython && value.name == "" && word.Known(value.text):
 		default:
@@ -264,11 +269,16 @@ func (s *inlineScanner) postfix(value inlineValue) inlineValue {
 			s.next()
 			value, receiver = s.call(value.name, receiver, s.group(")")), inlineUnknown()
 		case s.is("["), s.is("{") && value.name == "$ENV":
+			environment := strings.HasSuffix(value.name, "ENV") || strings.HasSuffix(value.name, "env") || strings.HasSuffix(value.name, "environ")
 			closing := string(s.token.text[0] + 2) // in ASCII a bracket's partner is two on
 			s.next()
 			index := s.group(closing)
 			if len(index) != 1 {
 				return inlineUnknown()
+			}
+			if !environment {
+				value = inlineUnknown()
+				continue
 			}
 			value = s.constant("env."+strings.Trim(index[0].name+index[0].text, word.Any), inlineUnknown())
 		case value.name != "" && (s.language == inlineRuby || s.language == inlinePerl) && s.startsArguments() && s.depth < inlineMaxDepth:
@@ -289,7 +299,7 @@ func (s *inlineScanner) postfix(value inlineValue) inlineValue {
 // startsArguments reports whether a call without brackets could go on here.
 func (s *inlineScanner) startsArguments() bool {
 	return s.token.kind >= inlineString && s.token.kind <= inlineWords ||
-		s.token.kind == inlineName && !toolListed(s.token.text, "if unless or and do while for")
+		s.token.kind == inlineName && !among("if unless or and do while for", s.token.text)
 }
 
 // interpolate fills in the expressions inside a string.

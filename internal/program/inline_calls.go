@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ const inlineCalls = `
 	readall write: copytree cpSync fs.cp cp_r;
 	move: os.rename os.replace shutil.move renameSync fs.rename promises.rename Deno.rename File.rename FileUtils.mv .rename .move;
 	list: listdir scandir readdirSync Dir.entries;
+	glob: glob.glob iglob globSync Dir.glob .glob;
 	open: .open io.open codecs.open gzip.open builtins.open os.open openSync fs.open promises.open File.open File.new .fopen;
 	run: os.system os.popen subprocess.run subprocess.call check_call check_output Popen getoutput getstatusoutput pty.spawn execSync execFileSync execFile spawnSync
 		child_process.exec child_process.spawn cp.exec Bun.spawn Deno.Command .execa .execaSync .system .exec .spawn .popen IO.popen Kernel.system Process.spawn
@@ -64,6 +66,8 @@ func (s *inlineScanner) constant(name string, owner inlineValue) inlineValue {
 	switch {
 	case name == "env.HOME" || name == "Dir.home":
 		value.text = s.run.World.Tree().Home
+	case strings.HasPrefix(name, "env."):
+		value.text = cmp.Or(s.run.Setting(name[len("env."):]), word.Any)
 	case name == "sys.executable":
 		value.text = "python"
 	case name == "sys.stdin" && strings.Contains(s.run.Stdin, word.Download), owner.text == word.Download:
@@ -81,7 +85,7 @@ func (s *inlineScanner) call(name string, receiver inlineValue, args []inlineVal
 		return result
 	}
 	method := name[strings.LastIndexByte(name, '.')+1:]
-	if receiver.path || receiver.either {
+	if receiver.path || receiver.either || s.language == inlinePython && (strings.HasSuffix(method, "_text") || strings.HasSuffix(method, "_bytes") || method == "unlink" && len(args) == 0) {
 		if value, ok := s.pathMethod(method, receiver, args); ok {
 			return value
 		}
@@ -91,7 +95,11 @@ func (s *inlineScanner) call(name string, receiver inlineValue, args []inlineVal
 		first = args[0]
 	}
 	switch {
-	case name == "Path.home" || name == "os.homedir" || (method == "getenv" || name == "environ.get") && first.text == "HOME":
+	case method == "getenv" || name == "environ.get":
+		return inlineValue{text: s.constant("env."+first.text, result).text}
+	case method == "format" && strings.Contains(receiver.text, "{}"):
+		return inlineFormat(receiver.text, "{}", args)
+	case name == "Path.home" || name == "os.homedir":
 		return inlineValue{text: s.run.World.Tree().Home, path: name == "Path.home"}
 	case name == "Path.cwd" || name == "os.getcwd" || name == "process.cwd":
 		return inlineValue{text: s.dir, path: name == "Path.cwd"}
@@ -108,7 +116,7 @@ func (s *inlineScanner) call(name string, receiver inlineValue, args []inlineVal
 			s.code(first.text)
 		}
 	case name == "dotenv.config", len(args) == 0 && (method == "load_dotenv" || method == "dotenv_values"):
-		if taskExists(s.run, s.abs(".env")) {
+		if s.run.Exists(s.abs(".env")) {
 			s.touch(Read, inlineValue{text: ".env"})
 		}
 	case receiver.text == word.Download:
@@ -149,11 +157,16 @@ func (s *inlineScanner) tabled(meaning string, args []inlineValue) inlineValue {
 			args = args[len(args)-1:] // in Python an absolute part starts the path again
 		}
 		return inlineValue{text: inlineJoin(args), path: meaning == "path"}
+	case "glob":
+		s.list(first.text)
 	case "expand":
 		return s.expandHome(first)
 	case "same":
 		return first
 	case "module":
+		if strings.HasSuffix(first.text, ".json") && strings.IndexAny(first.text, "./") == 0 {
+			s.touch(Read, first)
+		}
 		return inlineValue{text: word.Any, name: strings.ReplaceAll(strings.TrimPrefix(first.text, "node:"), "/", ".")}
 	case "move":
 		s.touch(ReadAll, first)
@@ -202,6 +215,12 @@ func (s *inlineScanner) pathMethod(method string, p inlineValue, args []inlineVa
 		s.tabled("move", append([]inlineValue{p}, args...))
 	case "expanduser", "resolve", "absolute":
 		return s.expandHome(p), true
+	case "iterdir":
+		s.list(p.text + "/*")
+	case "glob":
+		s.list(inlineJoin(append([]inlineValue{p}, args[:min(1, len(args))]...)))
+	case "rglob":
+		s.list(inlineJoin(append([]inlineValue{p, {text: "**"}}, args[:min(1, len(args))]...)))
 	case "joinpath":
 		return inlineValue{text: inlineJoin(append([]inlineValue{p}, args...)), path: true}, true
 	default:
@@ -217,15 +236,19 @@ func (s *inlineScanner) abs(name string) string {
 	return s.dir + "/" + name
 }
 
-// touch reports a literal path. What code computes is the sandbox's business.
+// touch reports what is known of a path.
 func (s *inlineScanner) touch(role Role, value inlineValue) {
 	values := []inlineValue{value}
-	if value.either {
+	if value.either && len(value.items) > 0 {
 		values = value.items
 	}
 	for _, v := range values {
-		if name := s.abs(v.text); v.text != "" && word.Known(name) && !strings.ContainsAny(v.text, "\n\x00") && !strings.Contains(v.text, "://") {
+		switch name := s.abs(v.text); {
+		case v.text == "" || strings.ContainsAny(v.text, "\n\x00") || strings.Contains(v.text, "://"):
+		case word.Known(name):
 			s.run.UseThrough(role, name, s.run.Program)
+		default:
+			s.touchComputed(role, v.text)
 		}
 	}
 }

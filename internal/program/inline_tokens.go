@@ -83,7 +83,7 @@ func (l *inlineLexer) afterValue() bool {
 	case inlineEnd, inlineSign:
 		return l.is(")") || l.is("]") || l.is("}")
 	case inlineName:
-		return !toolListed(l.token.text, "if unless and or not split grep return while when")
+		return !among("if unless and or not split grep return while when", l.token.text)
 	}
 	return true
 }
@@ -120,7 +120,7 @@ func (l *inlineLexer) scan(c byte) inlineToken {
 	case l.rest == "":
 	case l.language == inlinePython && n <= 2 && strings.Trim(name, "rbfuRBFU") == "" && (l.rest[0] == '\'' || l.rest[0] == '"'):
 		return l.quoted(strings.ToLower(name))
-	case l.language == inlinePerl && n <= 2 && toolListed(name, "q qq qw qx qr m s y tr") && strings.IndexByte("/|#!{([<~@%:^+'\"", l.rest[0]) >= 0:
+	case l.language == inlinePerl && n <= 2 && among("q qq qw qx qr m s y tr", name) && strings.IndexByte("/|#!{([<~@%:^+'\"", l.rest[0]) >= 0:
 		return l.quoteLike(name)
 	}
 	return inlineToken{inlineName, name}

@@ -96,7 +96,7 @@ func interpretPython(r *Run) {
 		r.Assign("read write", slices.DeleteFunc(slices.Clone(words[1:]), func(w string) bool {
 			return strings.HasPrefix(w, "--") || strings.Trim(w, "0123456789") == ""
 		}))
-	case toolListed(words[0], pythonModules):
+	case among(pythonModules, words[0]):
 		toolDelegates(r, words)
 	default:
 		r.Each(Guess, words[1:])
@@ -140,7 +140,7 @@ func interpretNode(r *Run) {
 }
 
 func interpretDeno(r *Run) {
-	if !taskExists(r, r.Operand(0)) {
+	if !r.Exists(r.Operand(0)) {
 		toolDoubtsDefault(r)
 	}
 	switch script := r.Operand(0); {

@@ -21,7 +21,7 @@ const kubeKinds = "pod|pods|po deployment|deployments|deploy service|services|sv
 func kubeKind(name string) string {
 	short, group, _ := strings.Cut(strings.ToLower(name), ".")
 	// Another group's "services" is another kind.
-	builtIn := group == "" || netAmong("v1 v1. apps v1.apps batch v1.batch", group) || strings.HasSuffix(group, ".k8s.io")
+	builtIn := group == "" || among("v1 v1. apps v1.apps batch v1.batch", group) || strings.HasSuffix(group, ".k8s.io")
 	if kind, ok := answers(kubeKinds, short); ok && builtIn {
 		return kind
 	}
@@ -31,7 +31,7 @@ func kubeKind(name string) string {
 // kubeNormalize spells deploy/api and "deployments api" as "deployment api".
 func kubeNormalize(r *Run) {
 	if len(r.Sub) == 0 || len(r.Operands) == 0 ||
-		!netAmong("get describe top explain wait delete edit patch label annotate scale autoscale expose rollout create", r.Sub[0]) {
+		!among("get describe top explain wait delete edit patch label annotate scale autoscale expose rollout create", r.Sub[0]) {
 		return
 	}
 	written := r.Operands
@@ -81,7 +81,7 @@ func kubeCluster(r *Run) {
 // kubeConfigs reports a kubeconfig that names a program to fetch credentials.
 // Those in ~/.kube are the user's own, and running them is ordinary.
 func kubeConfigs(r *Run) {
-	for name := range strings.SplitSeq(r.Value("--kubeconfig")+":"+netSetting(r, "KUBECONFIG"), ":") {
+	for name := range strings.SplitSeq(r.Value("--kubeconfig")+":"+r.Setting("KUBECONFIG"), ":") {
 		if name == "" || strings.HasPrefix(r.Abs(name), r.World.Tree().Home+"/.kube/") {
 			continue
 		}
@@ -94,7 +94,7 @@ func kubeConfigs(r *Run) {
 
 func kubeShowConfig(r *Run) {
 	if r.Operand(0) == "view" && r.Has("--raw", "--flatten") {
-		files := r.Value("--kubeconfig") + ":" + netSetting(r, "KUBECONFIG")
+		files := r.Value("--kubeconfig") + ":" + r.Setting("KUBECONFIG")
 		if files == ":" {
 			files = r.World.Tree().Home + "/.kube/config"
 		}

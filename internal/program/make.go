@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
 
@@ -93,7 +92,7 @@ func makeRead(r *Run, goals, settings []string, guess bool) *makefile {
 	}
 	files := r.Values("-f")
 	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
-		if len(files) == 0 && taskExists(r, name) {
+		if len(files) == 0 && r.Exists(name) {
 			files = []string{name}
 		}
 	}
@@ -145,9 +144,9 @@ func (m *makefile) implicit(target string) (best *makeRule, stem string) {
 	for _, pattern := range m.patterns {
 		s, ok := makeStem(pattern, target)
 		if rule := m.rules[pattern]; ok && s != "" && len(rule.recipe) > 0 && (best == nil || len(s) < len(stem)) &&
-			(pattern != "%" || !taskExists(m.run, target)) && !slices.ContainsFunc(rule.prerequisites, func(p string) bool {
+			(pattern != "%" || !m.run.Exists(target)) && !slices.ContainsFunc(rule.prerequisites, func(p string) bool {
 			p = strings.Replace(p, "%", s, 1)
-			return word.Known(p) && m.rules[p] == nil && !taskExists(m.run, p)
+			return word.Known(p) && m.rules[p] == nil && !m.run.Exists(p)
 		}) {
 			best, stem = rule, s
 		}
@@ -174,7 +173,7 @@ func (m *makefile) build(target string, done map[string]bool) {
 		if pattern, s := m.implicit(target); pattern != nil {
 			stem, rule.file, rule.recipe = s, pattern.file, pattern.recipe
 			rule.prerequisites = slices.Concat(pattern.prerequisites, rule.prerequisites)
-		} else if last := m.rules[".DEFAULT"]; last != nil && m.rules[target] == nil && !taskExists(m.run, target) {
+		} else if last := m.rules[".DEFAULT"]; last != nil && m.rules[target] == nil && !m.run.Exists(target) {
 			rule = *last
 		}
 	}
@@ -232,10 +231,6 @@ func (m *makefile) recipe(target string, rule makeRule) {
 		}
 		m.steps = append(m.steps, makeStep{toolLabel(m.run, rule.file, target), script})
 	}
-}
-
-func taskExists(r *Run, name string) bool {
-	return word.Known(r.Abs(name)) && r.World.Tree().Kind(r.Abs(name)) != tree.Missing
 }
 
 // taskStart runs one step of a task. Text that the call gave, which makeMark

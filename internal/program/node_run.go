@@ -194,7 +194,7 @@ func nodeYarnWorkspace(r *Run) {
 }
 
 func nodeCorepack(r *Run) {
-	if words := toolFromPackage(r, r.Operands); len(words) > 0 && toolListed(words[0], "npm npx pnpm pnpx yarn yarnpkg") {
+	if words := toolFromPackage(r, r.Operands); len(words) > 0 && among("npm npx pnpm pnpx yarn yarnpkg", words[0]) {
 		toolDelegates(r, words)
 	}
 }
@@ -253,7 +253,7 @@ func nodeRunPattern(r *Run, command string) {
 
 func nodeConcurrently(r *Run) {
 	for _, command := range r.Operands {
-		if tool, script, ok := strings.Cut(command, ":"); ok && toolListed(tool, "npm pnpm yarn bun") {
+		if tool, script, ok := strings.Cut(command, ":"); ok && among("npm pnpm yarn bun", tool) {
 			nodeRunPattern(r, script)
 		} else {
 			r.World.Start(Child{Shell: true, Script: command, Dir: r.Dir, How: Delegated})

@@ -13,29 +13,13 @@ import (
 	"github.com/verge/verge/internal/word"
 )
 
-// netAmong reports whether a list of names, set apart by spaces, has name.
-func netAmong(names, name string) bool {
-	_, ok := answers(names, name)
-	return ok
-}
-
 func netNotInName(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }
-
-// netSetting returns the value that the command line gives a variable.
-func netSetting(r *Run, name string) string {
-	for _, setting := range slices.Backward(r.Env) {
-		if value, ok := strings.CutPrefix(setting, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
 
 // netSwitchedOn reports whether an option such as --dry-run is surely in force.
 // Many parsers let --dry-run=false take it back.
 func netSwitchedOn(r *Run, name string) bool {
 	value := r.Value(name)
-	return r.Has(name) && (value == "" || netAmong("true client server", value))
+	return r.Has(name) && (value == "" || among("true client server", value))
 }
 
 // netLoopback reports whether an address is surely on this machine.
@@ -60,7 +44,7 @@ func netReach(r *Run, addresses []string, sends bool) {
 	}
 }
 
-func netSafeMethod(method string) bool { return netAmong("GET HEAD OPTIONS", method) }
+func netSafeMethod(method string) bool { return among("GET HEAD OPTIONS", method) }
 
 // netNormalizeMethod keeps the one HTTP method that counts, in upper case.
 func netNormalizeMethod(r *Run, option string) {

@@ -121,6 +121,17 @@ func (r *Run) Abs(name string) string {
 	return tree.Abs(r.Dir, name)
 }
 
+// Kind returns what a path leads to. A computed path is Missing.
+func (r *Run) Kind(name string) tree.Kind {
+	if name = r.Abs(name); !word.Known(name) {
+		return tree.Missing
+	}
+	return r.World.Tree().Kind(name)
+}
+
+// Exists reports whether a path is known to lead to something.
+func (r *Run) Exists(name string) bool { return r.Kind(name) != tree.Missing }
+
 func (r *Run) chdir(name, through string) {
 	r.World.Touch(r.Dir, Use{Verb: action.Read, Access: action.Metadata, Path: name, Through: through})
 	if r.Dir = r.Abs(name); word.Known(r.Dir) {

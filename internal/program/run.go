@@ -53,6 +53,12 @@ const (
 // Has reports whether any of the options is given. Names are canonical.
 func (r *Run) Has(names ...string) bool { return r.Last(names...) != "" }
 
+// Only reports whether the innermost subcommand has no options but those in a
+// list, set apart by spaces.
+func (r *Run) Only(names string) bool {
+	return !r.Open && !slices.ContainsFunc(r.Flags, func(f action.Flag) bool { return !f.Leading && !among(names, f.Name) })
+}
+
 // Last returns whichever of the options is given last, or "".
 func (r *Run) Last(names ...string) string {
 	for _, f := range slices.Backward(r.Flags) {
@@ -78,6 +84,16 @@ func (r *Run) Values(names ...string) []string {
 func (r *Run) Value(names ...string) string {
 	if values := r.Values(names...); len(values) > 0 {
 		return values[len(values)-1]
+	}
+	return ""
+}
+
+// Setting returns the value that the command line gives a variable, or "".
+func (r *Run) Setting(name string) string {
+	for _, setting := range slices.Backward(r.Env) {
+		if key, value, _ := strings.Cut(setting, "="); key == name {
+			return value
+		}
 	}
 	return ""
 }

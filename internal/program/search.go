@@ -73,7 +73,7 @@ func searchFiles(r *Run, operands []string, sel tree.Selection, exclude func(str
 	var named strings.Builder
 	sel.Dir = r.Dir
 	for _, name := range operands {
-		if kind := searchKind(r, name); kind == tree.Folder || kind == tree.Missing && !word.Known(r.Abs(name)) {
+		if kind := r.Kind(name); kind == tree.Folder || kind == tree.Missing && !word.Known(r.Abs(name)) {
 			sel.Roots = append(sel.Roots, name)
 		} else {
 			r.Use(Read, name)
@@ -88,14 +88,6 @@ func searchFiles(r *Run, operands []string, sel tree.Selection, exclude func(str
 		return r.World.Members(&sel, false)
 	}
 	return r.World.Narrow(named.String(), nil) + r.World.Members(&sel, false)
-}
-
-// searchKind returns what a path leads to. A computed path is Missing.
-func searchKind(r *Run, name string) tree.Kind {
-	if name = r.Abs(name); !word.Known(name) {
-		return tree.Missing
-	}
-	return r.World.Tree().Kind(name)
 }
 
 // searchRegular is the choice of a search that opens regular files only.

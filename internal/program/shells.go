@@ -29,7 +29,7 @@ func runShell(r *Run) {
 	// Start-up files and other options change what the text means.
 	understood := r.Strange == "" && !r.Open && !r.Loose && !r.Has("-l", "-i", "-O", "-a", "-f", "--rcfile")
 	for _, option := range r.Values("-o") {
-		understood = understood && strings.Contains(" pipefail errexit nounset xtrace ", " "+option+" ")
+		understood = understood && among("pipefail errexit nounset xtrace", option)
 	}
 	switch {
 	case r.Has("-n"):

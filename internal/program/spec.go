@@ -135,6 +135,12 @@ func answers(names, name string) (string, bool) {
 	return "", false
 }
 
+// among reports whether a list of names, set apart by spaces, has name.
+func among(names, name string) bool {
+	_, ok := answers(names, name)
+	return ok
+}
+
 func find(specs []Spec, name string) (*Spec, string) {
 	for i := range specs {
 		if canonical, ok := answers(specs[i].Name, name); ok {

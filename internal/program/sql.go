@@ -68,11 +68,11 @@ func (s *sqlSession) run(text string) {
 			statement = token.text
 		case token.kind == sqlName && statement == "":
 			statement = token.text
-			if !netAmong("select with values table show explain describe desc pragma set use from begin commit rollback end copy", statement) {
+			if !among("select with values table show explain describe desc pragma set use from begin commit rollback end copy", statement) {
 				s.change()
 			}
 		case token.kind == sqlName:
-			if netAmong("insert update delete", token.text) || statement == "copy" && token.text == "from" && open == 0 {
+			if among("insert update delete", token.text) || statement == "copy" && token.text == "from" && open == 0 {
 				s.change()
 			}
 		case token.kind == sqlString && !s.remote || last[0].text == "infile" && last[1].text == "local":
@@ -95,7 +95,7 @@ func (s *sqlSession) run(text string) {
 // sqlFunction returns the role of a function's first argument.
 func sqlFunction(name string) Role {
 	switch {
-	case netAmong("readfile load_file pg_read_file pg_read_binary_file lo_import read_text read_blob read_csv read_csv_auto read_json "+
+	case among("readfile load_file pg_read_file pg_read_binary_file lo_import read_text read_blob read_csv read_csv_auto read_json "+
 		"read_json_auto read_ndjson read_parquet read_xlsx", name):
 		return Read
 	case name == "writefile":
@@ -186,7 +186,7 @@ func (s *sqlSession) command(line string) {
 		name = strings.ToLower(name)
 	}
 	rest = strings.TrimSpace(rest)
-	if name[0] != '.' && !netAmong(`\! \copy system`, name) && !strings.HasPrefix(rest, "|") {
+	if name[0] != '.' && !among(`\! \copy system`, name) && !strings.HasPrefix(rest, "|") {
 		for i, part := range strings.Split(rest, "`") {
 			if i%2 == 1 && s.Program == "psql" {
 				s.shell(part, name)
@@ -220,18 +220,18 @@ func (s *sqlSession) commandEffects(name, rest, first, final string, args []stri
 	switch {
 	case !word.Known(name):
 		s.computed(name)
-	case netAmong(`\! system pager`, name), name == `\P`:
+	case among(`\! system pager`, name), name == `\P`:
 		s.shell(rest, name)
-	case netAmong(".shell .system", name):
+	case among(".shell .system", name):
 		if len(args) == 1 {
 			rest = first
 		}
 		s.shell(rest, name)
-	case netAmong(`\i \ir \include \include_relative \. source .read`, name) && !strings.HasPrefix(first, "|"):
+	case among(`\i \ir \include \include_relative \. source .read`, name) && !strings.HasPrefix(first, "|"):
 		s.Use(Read, first)
 		s.runFile(first)
-	case netAmong(`\o \out \w \write \s tee .output .once .log .trace .read`, name), name == `\T` && s.Program == "mysql",
-		netAmong(`\g \gx`, name) && s.Program == "psql":
+	case among(`\o \out \w \write \s tee .output .once .log .trace .read`, name), name == `\T` && s.Program == "mysql",
+		among(`\g \gx`, name) && s.Program == "psql":
 		s.output(first, name)
 	case name == `\copy`:
 		local := *s
@@ -246,15 +246,15 @@ func (s *sqlSession) commandEffects(name, rest, first, final string, args []stri
 		} else if len(file) > 0 {
 			s.Use(Read, file[0])
 		}
-	case netAmong(".restore .open", name):
+	case among(".restore .open", name):
 		s.open(final, name == ".open", name)
 	case name == `\lo_import`:
 		s.Use(Read, first)
-	case netAmong(`.backup .save .clone \lo_export`, name):
+	case among(`.backup .save .clone \lo_export`, name):
 		s.UseThrough(Write, final, name)
-	case netAmong(`.cd \cd`, name):
+	case among(`.cd \cd`, name):
 		s.Use(Dir, first)
-	case netAmong(`.load .archive .excel \setenv \e \edit`, name):
+	case among(`.load .archive .excel \setenv \e \edit`, name):
 		s.Inject(name+" "+rest, name)
 	}
 }
@@ -264,8 +264,8 @@ func sqlQuoteFile(text string) string {
 	words, depth := strings.Fields(text), 0
 	for i, w := range words {
 		depth += strings.Count(w, "(") - strings.Count(w, ")")
-		if depth == 0 && i+1 < len(words) && netAmong("from to", strings.ToLower(w)) {
-			if file := strings.TrimSuffix(words[i+1], ";"); !strings.HasPrefix(file, "'") && !netAmong("stdin stdout pstdin pstdout program", strings.ToLower(file)) {
+		if depth == 0 && i+1 < len(words) && among("from to", strings.ToLower(w)) {
+			if file := strings.TrimSuffix(words[i+1], ";"); !strings.HasPrefix(file, "'") && !among("stdin stdout pstdin pstdout program", strings.ToLower(file)) {
 				words[i+1] = "'" + file + "'"
 				return strings.Join(words, " ")
 			}

@@ -111,7 +111,7 @@ func sqlDollarTag(text string) string {
 
 func mysqlOwn(text string) bool {
 	name, _, spaced := strings.Cut(strings.ReplaceAll(text[:min(len(text), 7)], "\t", " "), " ")
-	return spaced && netAmong("system source tee pager", strings.ToLower(name))
+	return spaced && among("system source tee pager", strings.ToLower(name))
 }
 
 // sqlWords splits a line into words that may be quoted.

@@ -34,7 +34,7 @@ func sshOptions(r *Run) (command string) {
 		}
 	}
 	jump(r.Value("-J"))
-	if file := r.Value("-F"); !netAmong("none /dev/null", file) && !strings.HasPrefix(r.Abs(file), r.World.Tree().Home+"/.ssh/") {
+	if file := r.Value("-F"); !among("none /dev/null", file) && !strings.HasPrefix(r.Abs(file), r.World.Tree().Home+"/.ssh/") {
 		r.UseThrough(Code, file, "-F")
 	}
 	for _, setting := range r.Values("-o") {
@@ -45,9 +45,9 @@ func sshOptions(r *Run) (command string) {
 		case !word.Known(key):
 			r.Inject(setting, "-o")
 		case value == "none":
-		case netAmong("proxycommand localcommand knownhostscommand", key):
+		case among("proxycommand localcommand knownhostscommand", key):
 			r.UseThrough(Shell, value, "-o")
-		case netAmong("pkcs11provider securitykeyprovider xauthlocation", key):
+		case among("pkcs11provider securitykeyprovider xauthlocation", key):
 			r.UseThrough(Code, value, "-o")
 		case key == "proxyjump" || key == "hostname":
 			jump(value)
@@ -102,12 +102,12 @@ func sftpSession(r *Run) {
 		switch verb := strings.ToLower(words[0]); {
 		case verb == "lcd":
 			r.Use(Dir, words[1])
-		case netAmong("get reget mget", verb):
+		case among("get reget mget", verb):
 			netReceive(r, words[1], cmp.Or(words[2], "."))
-		case netAmong("put reput mput", verb):
+		case among("put reput mput", verb):
 			r.Use(ReadAll, words[1])
 			fallthrough
-		case netAmong("rm rmdir mkdir rename chmod chown ln symlink", verb), !word.Known(verb):
+		case among("rm rmdir mkdir rename chmod chown ln symlink", verb), !word.Known(verb):
 			netReach(r, r.Operands[:min(1, len(r.Operands))], true)
 		}
 	}
@@ -155,9 +155,9 @@ func socatRelay(r *Run) {
 			switch kind = strings.ToLower(kind); {
 			case !word.Known(kind):
 				r.Inject(address, "")
-			case netAmong("exec system shell", kind):
+			case among("exec system shell", kind):
 				r.Use(Shell, target)
-			case netAmong("open file gopen create creat pipe", kind):
+			case among("open file gopen create creat pipe", kind):
 				if !strings.HasPrefix(kind, "creat") && (!oneWay || i == 0) {
 					r.Use(Read, target)
 				}
@@ -165,7 +165,7 @@ func socatRelay(r *Run) {
 					r.Use(Write, target)
 				}
 			case typed && !strings.Contains(kind, "-l") && !strings.Contains(kind, "recv") &&
-				netAmong("tcp udp ope ssl sct soc pro dtl", kind[:min(3, len(kind))]):
+				among("tcp udp ope ssl sct soc pro dtl", kind[:min(3, len(kind))]):
 				netReach(r, []string{target}, true)
 			}
 		}

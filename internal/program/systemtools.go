@@ -17,7 +17,7 @@ func systemDate(r *Run) {
 		}
 	}
 	format, ok := strings.CutPrefix(r.Operand(0), "+")
-	if !ok || !word.Known(format) || !filesOnly(r, "-u", "-d", "-r", "-v") {
+	if !ok || !word.Known(format) || !r.Only("-u -d -r -v") {
 		return
 	}
 	pieces := strings.Split(format, "%")
@@ -39,14 +39,14 @@ func systemID(r *Run) {
 }
 
 func systemName(r *Run) {
-	if len(r.Flags) <= 1 && filesOnly(r, "-s", "-m", "-r", "-n") {
+	if len(r.Flags) <= 1 && r.Only("-s -m -r -n") {
 		r.Stdout = word.Name + "\n"
 	}
 }
 
 // systemWhich keeps the program's name, so that a rule still sees $(which curl).
 func systemWhich(r *Run) {
-	if filesOnly(r) && len(r.Operands) == 1 && !strings.Contains(r.Operand(0), "/") {
+	if r.Only("") && len(r.Operands) == 1 && !strings.Contains(r.Operand(0), "/") {
 		r.Stdout = word.Name + "/" + r.Operand(0) + "\n"
 	}
 	filesHarmlessWords(r)
@@ -65,7 +65,7 @@ func systemTerminal(r *Run) {
 func systemProcesses(r *Run) {
 	// When its options make no sense together, procps reads them again as BSD's,
 	// where e means the environment.
-	if r.Has("-e") && !filesOnly(r, "-e", "-f", "-F", "-l", "-w", "-H", "-L", "-o", "--sort", "--forest", "--no-headers", "--cols") ||
+	if r.Has("-e") && !r.Only("-e -f -F -l -w -H -L -o --sort --forest --no-headers --cols") ||
 		r.Has("-e") && r.Has("-o") && r.Has("-f", "-F", "-l") {
 		r.Unclear("-e")
 	}
@@ -88,7 +88,7 @@ func systemProcesses(r *Run) {
 func systemProcessIDs(r *Run) { r.Stdout = r.World.Narrow(word.Token+"\n"+word.Token+"\n", nil) }
 
 func systemFindProcess(r *Run) {
-	if filesOnly(r, "-f", "-x", "-i", "-n", "-o", "-u", "-U", "-P") {
+	if r.Only("-f -x -i -n -o -u -U -P") {
 		systemProcessIDs(r)
 	}
 }

@@ -66,9 +66,15 @@ func textPatch(r *Run) {
 		r.Use(role, r.Operand(0))
 		return
 	}
-	for line := range strings.Lines(r.World.Unfold(textInput(r, r.Values("-i")))) {
+	r.Each(role, textPatchedFiles(r.World.Unfold(textInput(r, r.Values("-i"))), r.Value("-p")))
+}
+
+// textPatchedFiles returns the files that a patch's headers name, and word.Any
+// for a part of the patch that is computed.
+func textPatchedFiles(patch, strip string) (files []string) {
+	for line := range strings.Lines(patch) {
 		if word.Index(line) == 0 {
-			r.Use(role, word.Any)
+			files = append(files, word.Any)
 		}
 		line = strings.TrimSpace(line)
 		var names []string
@@ -85,9 +91,10 @@ func textPatch(r *Run) {
 			}
 		}
 		for _, name := range names {
-			r.Use(role, textPatched(name, r.Value("-p")))
+			files = append(files, textPatched(name, strip))
 		}
 	}
+	return files
 }
 
 // textPatched returns the file that a header's name means under -p strip.

@@ -46,7 +46,7 @@ func toolConfig(r *Run, options ...string) {
 // what they pick from a folder depends on the project's configuration.
 func toolRewrites(r *Run, rewrites bool) {
 	for _, name := range r.Operands {
-		if rewrites && word.Known(r.Abs(name)) && r.World.Tree().Kind(r.Abs(name)) == tree.File {
+		if rewrites && r.Kind(name) == tree.File {
 			r.Use(Edit, name)
 		} else {
 			r.Use(Guess, name)
@@ -120,12 +120,6 @@ func toolPublishes(r *Run) {
 // toolNames reports whether a word that may be computed could be name.
 func toolNames(w, name string) bool {
 	return w == name || !word.Known(w) && glob.Match(word.Fill(glob.Escape(w), "*"), name)
-}
-
-// toolListed reports whether name is one of the words in list.
-func toolListed(name, list string) bool {
-	_, ok := answers(list, name)
-	return ok
 }
 
 // toolDoubtsDefault is for an implied "run" whose operand is no known task. The

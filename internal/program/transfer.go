@@ -239,7 +239,7 @@ func rsyncRules(r *Run) rsyncFilter {
 		}
 		for _, line := range lines {
 			include := strings.HasPrefix(f.Name, "--include")
-			if sign, rest, _ := strings.Cut(line, " "); netAmong("+ - include exclude", sign) && (len(sign) == 1 || f.Name == "-f") {
+			if sign, rest, _ := strings.Cut(line, " "); among("+ - include exclude", sign) && (len(sign) == 1 || f.Name == "-f") {
 				include, line = sign == "+" || sign == "include", rest
 			} else if f.Name == "-f" && sign == ":-" { // a list of further exclusions
 				continue
@@ -316,7 +316,7 @@ func awsChoose(r *Run, relative string, folder bool) tree.Choice {
 	flat := func(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
 	decided := ""
 	for _, f := range r.Flags {
-		if f.Name == "--include" && !word.Known(f.Value) || netAmong("--include --exclude", f.Name) && glob.Match(flat(f.Value), flat(relative)) {
+		if f.Name == "--include" && !word.Known(f.Value) || among("--include --exclude", f.Name) && glob.Match(flat(f.Value), flat(relative)) {
 			decided = f.Name
 		}
 	}
