@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -36,7 +37,7 @@ func (x *expander) arithmetic(expr syntax.ArithmExpr) {
 			x.arithmetic(expr.X)
 		}
 		x.arithmetic(expr.Y)
-		if op := expr.Op.String(); strings.HasSuffix(op, "=") && !strings.Contains(" == != <= >= ", " "+op+" ") {
+		if op := expr.Op.String(); strings.HasSuffix(op, "=") && !slices.Contains([]string{"==", "!=", "<=", ">="}, op) {
 			assign(expr.X)
 		}
 	default:
@@ -90,7 +91,7 @@ func (x *expander) test(expr syntax.TestExpr) {
 		x.testOperand(expr.Op.String(), operand(expr.X), nil)
 	case *syntax.BinaryTest:
 		for _, value := range []string{operand(expr.X), operand(expr.Y)} {
-			if op := expr.Op.String(); strings.Contains(" -eq -ne -lt -le -gt -ge ", " "+op+" ") {
+			if op := expr.Op.String(); slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, op) {
 				x.evaluate(value)
 			} else {
 				x.testOperand(op, value, nil)

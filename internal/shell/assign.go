@@ -188,7 +188,7 @@ func (b *builtin) read() flow {
 		if strings.Contains(option, "C") {
 			b.computed(b.frame, "the callback of "+b.Program)
 		}
-		if valued := "dnNptuiOsCc"; strings.ContainsAny(option[len(option)-1:], valued) && len(names) > 0 && !(b.Program == "read" && strings.HasSuffix(option, "s")) && !(array && strings.HasSuffix(option, "t")) {
+		if valued := "dnNptuiOsCc"; strings.ContainsAny(option[len(option)-1:], valued) && len(names) > 0 && (b.Program != "read" || !strings.HasSuffix(option, "s")) && (!array || !strings.HasSuffix(option, "t")) {
 			whole = whole && (!strings.HasSuffix(option, "d") || names[0] == "")
 			names = names[1:]
 		} else if strings.Contains(option, "d") {

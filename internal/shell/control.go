@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -186,17 +187,38 @@ func (a *analysis) pipe(cmd *syntax.BinaryCmd, in []*state, f frame) flow {
 	if cmd.Op == syntax.PipeAll {
 		writer.print(word.Any)
 	}
+	// In zsh a redirection adds to a pipe, where in Bash it replaces the pipe.
+	source := cmd.X
+	if inner, ok := source.Cmd.(*syntax.BinaryCmd); ok {
+		source = inner.Y
+	}
+	joined := redirectsStream(source, "1", ">") || redirectsStream(cmd.Y, "0", "<")
+	a.differs = a.differs || joined && f.eitherShell
+	reader := cmd.Y
+	if joined && f.zsh {
+		writer.print(word.Any)
+		reader = &syntax.Stmt{Cmd: cmd.Y.Cmd}
+		a.stmt(cmd.Y, in, f)
+	}
 	// An empty pipe is still a pipe, to a program that asks.
 	if f.stdin = a.output(out); f.stdin == "" {
 		f.stdin = "\n"
 	}
-	last := a.stmt(cmd.Y, in, f).all()
+	last := a.stmt(reader, in, f).all()
 	// zsh runs the last command of a pipeline in the shell itself.
 	if f.zsh && len(last) > 0 {
 		return either(last...)
 	}
 	a.differs = a.differs || f.eitherShell && !slices.EqualFunc(last, in, (*state).equal)
 	return either(in...)
+}
+
+// redirectsStream reports whether a statement sends a descriptor to a file, or
+// takes it from one, with an operator that has the sign.
+func redirectsStream(stmt *syntax.Stmt, fd, sign string) bool {
+	return slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool {
+		return (r.N == nil || r.N.Value == fd) && r.Op != syntax.DplOut && strings.Contains(r.Op.String(), sign)
+	})
 }
 
 func (a *analysis) ifClause(cmd *syntax.IfClause, in []*state, f frame) flow {

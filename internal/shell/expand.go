@@ -120,6 +120,10 @@ func (x *expander) pieces(parts []syntax.WordPart, inQuotes bool) []piece {
 		case *syntax.Lit:
 			if i > 0 {
 				x.afterParameter(parts[i-1], part.Value)
+				if x.zshExpands(parts[i-1], part.Value) {
+					pieces = append(pieces[:max(len(pieces)-1, 0)], piece{word.Many, quoted})
+					continue
+				}
 			}
 			if inQuotes {
 				pieces = append(pieces, piece{unescape(part.Value, "$`\"\\"), quoted})
@@ -169,6 +173,9 @@ func (x *expander) value(text string, inQuotes bool) piece {
 
 // literal appends unquoted text, in which a backslash quotes one character.
 func (x *expander) literal(pieces []piece, text string, first, last bool) []piece {
+	if (x.frame.eitherShell || x.frame.zsh) && hasCharacterRange(text) {
+		x.unknown(x.frame, "a range of characters, which zsh expands")
+	}
 	if first {
 		// The value of a word such as if=~/x starts a tilde prefix too.
 		if name, rest, ok := strings.Cut(text, "=~"); ok && syntax.ValidName(name) {
@@ -315,7 +322,7 @@ func (x *expander) split(fields []string, pieces []piece) []string {
 					add(text, true)
 					break
 				}
-				if end > 0 || !strings.Contains(" \t\n", text[:1]) && !f.present {
+				if end > 0 || !strings.ContainsAny(text[:1], " \t\n") && !f.present {
 					add(text[:end], true)
 				}
 				finish()

@@ -83,6 +83,32 @@ func (x *expander) afterParameter(before syntax.WordPart, text string) {
 	}
 }
 
+// zshExpands notices text that goes on an expansion only in zsh: $=x, $~x, $^x
+// and $10. It reports whether the expansion is to be taken as computed.
+func (x *expander) zshExpands(before syntax.WordPart, text string) bool {
+	var differs bool
+	switch before := before.(type) {
+	case *syntax.Lit:
+		name := strings.TrimLeft(text, "=~^")
+		differs = before.Value == "$" && name != text && name != "" && (syntax.ValidName("_"+name[:1]) || name[0] == '@' || name[0] == '*')
+	case *syntax.ParamExp:
+		differs = before.Short && before.Param != nil && text != "" && strings.Trim(before.Param.Value+text[:1], "0123456789") == ""
+	}
+	x.differs = x.differs || differs && x.frame.eitherShell
+	return differs && x.frame.zsh
+}
+
+// hasCharacterRange reports whether text has braces such as {-../}. Bash counts
+// only through letters and numbers, and zsh through any characters.
+func hasCharacterRange(text string) bool {
+	for _, rest, ok := strings.Cut(text, "{"); ok; _, rest, ok = strings.Cut(rest, "{") {
+		if len(rest) > 4 && rest[1:3] == ".." && rest[4] == '}' && !syntax.ValidName("_"+rest[:1]+rest[3:4]) {
+			return true
+		}
+	}
+	return false
+}
+
 func (x *expander) parameter(p *syntax.ParamExp, inQuotes bool) []piece {
 	if p.Param == nil || p.Flags != nil || p.NestedParam != nil || len(p.Modifiers) > 0 ||
 		p.Split != syntax.OptUnset || p.GlobSubst != syntax.OptUnset || p.RcExpand != syntax.OptUnset {

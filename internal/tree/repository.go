@@ -21,22 +21,22 @@ type Repository struct {
 }
 
 // Repository returns the repository that git finds from the real path, or nil.
-func (v *View) Repository(real string) *Repository {
+func (v *View) Repository(resolved string) *Repository {
 	v.mu.Lock()
-	repo, ok := v.repos[real]
+	repo, ok := v.repos[resolved]
 	v.mu.Unlock()
 	if ok {
 		return repo
 	}
-	if repo = v.repositoryAt(real); repo == nil && strings.Count(real, "/") > 0 && real != "/" {
-		repo = v.Repository(path.Dir(real))
+	if repo = v.repositoryAt(resolved); repo == nil && strings.Count(resolved, "/") > 0 && resolved != "/" {
+		repo = v.Repository(path.Dir(resolved))
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.repos == nil {
 		v.repos = map[string]*Repository{}
 	}
-	v.repos[real] = repo
+	v.repos[resolved] = repo
 	return repo
 }
 

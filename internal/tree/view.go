@@ -95,14 +95,14 @@ func New(home string) *View {
 }
 
 // Make records that the command line puts node at the real path.
-func (v *View) Make(real string, node Node) {
+func (v *View) Make(resolved string, node Node) {
 	if v.made == nil {
 		v.made = map[string]Node{}
 	}
-	if v.listed[path.Dir(real)] && v.Node(real).Kind == Missing {
+	if v.listed[path.Dir(resolved)] && v.Node(resolved).Kind == Missing {
 		v.links++
 	}
-	v.made[real] = node
+	v.made[resolved] = node
 	v.moved = v.moved || node.Kind == Folder && node.From != ""
 	if node.Kind == Link || node.Kind == Folder && node.From != "" {
 		v.links++
@@ -111,12 +111,12 @@ func (v *View) Make(real string, node Node) {
 
 // Remove records that the command line may delete the real path. The view keeps
 // what is there, since the step may fail or be skipped.
-func (v *View) Remove(real string) { v.removed = append(v.removed, real) }
+func (v *View) Remove(resolved string) { v.removed = append(v.removed, resolved) }
 
 // Removed reports whether the real path may have been deleted so far.
-func (v *View) Removed(real string) bool {
+func (v *View) Removed(resolved string) bool {
 	_ = v.spend(len(v.removed)) // the next listing reports it
-	return slices.ContainsFunc(v.removed, func(gone string) bool { return Within(real, gone) })
+	return slices.ContainsFunc(v.removed, func(gone string) bool { return Within(resolved, gone) })
 }
 
 // Changed reports whether the command line has made anything so far.
@@ -170,8 +170,8 @@ func (v *View) Either(n int, way func(i int)) {
 }
 
 // Made returns what the command line has put at the real path, if anything.
-func (v *View) Made(real string) (Node, bool) {
-	node, ok := v.made[real]
+func (v *View) Made(resolved string) (Node, bool) {
+	node, ok := v.made[resolved]
 	return node, ok
 }
 
@@ -192,11 +192,11 @@ func (v *View) origin(real string) string {
 
 // Node returns what stands at a path whose folders are real, without following
 // a link there.
-func (v *View) Node(real string) Node {
-	if node, ok := v.made[real]; ok {
+func (v *View) Node(resolved string) Node {
+	if node, ok := v.made[resolved]; ok {
 		return node
 	}
-	if from := v.origin(real); from != real {
+	if from := v.origin(resolved); from != resolved {
 		if node, ok := v.made[from]; ok {
 			return node
 		}
@@ -205,7 +205,7 @@ func (v *View) Node(real string) Node {
 			return node
 		}
 	}
-	return v.onDisk(real)
+	return v.onDisk(resolved)
 }
 
 func (v *View) onDisk(name string) Node {
@@ -299,19 +299,19 @@ type Child struct {
 
 // List returns the entries of the real folder, in no order. A folder that
 // cannot be read is empty, as it is for the command.
-func (v *View) List(real string) ([]Child, error) {
-	children := v.onDiskIn(real)
-	from := v.origin(real)
-	if from != real {
+func (v *View) List(resolved string) ([]Child, error) {
+	children := v.onDiskIn(resolved)
+	from := v.origin(resolved)
+	if from != resolved {
 		children = append(children, v.onDiskIn(from)...)
 	}
 	v.mu.Lock()
-	v.listed[real] = true
+	v.listed[resolved] = true
 	v.mu.Unlock()
 	for name := range v.made {
-		if dir, base := path.Split(name); dir == real+"/" || dir == real || dir == from+"/" {
+		if dir, base := path.Split(name); dir == resolved+"/" || dir == resolved || dir == from+"/" {
 			children = slices.DeleteFunc(slices.Clone(children), func(c Child) bool { return c.Name == base })
-			children = append(children, Child{base, v.Node(Abs(real, base)).Kind})
+			children = append(children, Child{base, v.Node(Abs(resolved, base)).Kind})
 		}
 	}
 	return children, v.spend(len(children) + len(v.made))
