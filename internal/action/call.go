@@ -24,6 +24,9 @@ type Call struct {
 	Dir string
 	// Unattended is set when nobody can answer a prompt, so an ask must deny.
 	Unattended bool
+	// Confined is set when the call's command is sure to run in a sandbox that is
+	// made for it from this policy, or not at all.
+	Confined bool
 }
 
 // Mode is the client's permission mode.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/verge/verge/internal/action"
@@ -73,11 +72,11 @@ func (a *app) install(managed bool) error {
 	if err != nil {
 		return err
 	}
-	program, err := setup.OwnProgram()
+	in, err := setup.OwnPrograms()
 	if err != nil {
 		return err
 	}
-	plan, err := setup.PlanInstall(setupTarget(w.places, managed), program)
+	plan, err := setup.PlanInstall(setupTarget(w.places, managed), in)
 	if err != nil {
 		return err
 	}
@@ -141,7 +140,7 @@ func (a *app) carryOut(w workspace, plan *setup.Plan, question string) error {
 		out.line("Keep a backup in %s", w.fromHome(plan.Backup))
 	}
 	if plan.CopyProgram {
-		out.line("Copy this program to %s", w.fromHome(plan.Program()))
+		out.line("Copy this program to %s", w.fromHome(filepath.Dir(plan.Program())))
 	}
 	if plan.MakeLink {
 		out.line("Link it as %s", w.fromHome(plan.Link))
@@ -196,8 +195,9 @@ func sampleVerdicts(w workspace, g *gate.Gate) []sampleVerdict {
 	}
 	var samples []sampleVerdict
 	for _, command := range commands {
-		input, _ := json.Marshal(map[string]string{"command": command}) // the gate refuses an empty input
-		d := g.Check(action.Call{Client: "claude", Tool: "Bash", Input: input, Dir: w.project, Mode: g.Config().DefaultMode})
+		call := bashCall(command)
+		call.Dir, call.Mode = w.project, g.Config().DefaultMode
+		d := g.Check(call)
 		sample := sampleVerdict{Command: command, Verdict: d.Verdict}
 		if len(d.Reasons) > 0 {
 			sample.Reason = d.Reasons[0]
@@ -216,7 +216,7 @@ func (a *app) printSamples(w workspace, samples []sampleVerdict) {
 	for _, sample := range samples {
 		why := sample.Reason.Message
 		if r := sample.Reason; r.Rule != "" {
-			why = r.Rule + " in " + action.Source{File: w.short(r.File), Line: r.Line}.String()
+			why = r.Rule + "  " + w.placeText(action.Source{File: r.File, Line: r.Line})
 		}
 		a.out.line("  %-5s  %s  %s", verdictLabel(sample.Verdict), fmt.Sprintf("%-*s", width, sample.Command), dim.of(why))
 	}

@@ -13,7 +13,9 @@ import (
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/inert"
 	"github.com/verge/verge/internal/ledger"
+	"github.com/verge/verge/internal/session"
 )
 
 // statusBlock is the exit status at which Claude Code blocks, whatever was
@@ -26,26 +28,49 @@ type claude struct {
 	places         config.Places
 	project        string
 	event          event
+	// supervised is set in "verge run", which answers for the hook inside it.
+	supervised bool
 }
 
-func (c *claude) serve(options []string, stdin io.Reader) (status int) {
+// guard turns a panic in work into a refusal.
+func (c *claude) guard(work func() int) (status int) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			status = c.fail(fmt.Errorf("internal error: %v", cause))
 		}
 	}()
+	return work()
+}
+
+func (c *claude) serve(options []string, stdin io.Reader) int {
+	var socket string
 	var err error
-	if c.places, err = parsePlaces(options); err != nil {
+	if len(options) == 2 && options[0] == supervisorOption {
+		socket = options[1]
+	} else if c.places, err = parsePlaces(options); err != nil {
 		return c.fail(err)
+	} else {
+		socket = session.Supervisor(c.places.State)
 	}
-	c.event.call.Client = "claude"
 	data, err := readInput(stdin, inputWait)
-	if err == nil {
-		c.event, err = parseEvent(data)
+	if socket != "" {
+		if err != nil {
+			return c.fail(err)
+		}
+		return c.relay(socket, options, data)
 	}
 	// The client sets this variable last, so a project's env cannot replace it.
 	// cwd follows the agent's cd.
 	c.project = os.Getenv("CLAUDE_PROJECT_DIR")
+	return c.answer(options, data, err)
+}
+
+// answer acts on an event, or on the error that kept it from being read.
+func (c *claude) answer(options []string, data []byte, err error) int {
+	c.event.call.Client = "claude"
+	if err == nil {
+		c.event, err = parseEvent(data)
+	}
 	if err == nil && c.project == "" {
 		c.project = config.FindProject(c.event.call.Dir, c.places.Home)
 	} else if err == nil && !filepath.IsAbs(c.project) {
@@ -57,12 +82,17 @@ func (c *claude) serve(options []string, stdin io.Reader) (status int) {
 
 	switch c.event.name {
 	case preToolUse, preSkill:
-		return c.decide()
+		return c.decide(options)
+	case sessionStart:
+		// MCP servers and other hooks start now, through the prefix.
+		c.remember()
+		session.Sweep(c.places.State)
+		return 0
 	case postToolUse, postFailure:
 		return c.report()
 	case configChange:
 		return c.reviewChange(options)
-	case "SessionStart", "SessionEnd", "UserPromptSubmit", "UserPromptExpansion", "PermissionRequest", "PostToolBatch",
+	case "SessionEnd", "UserPromptSubmit", "UserPromptExpansion", "PermissionRequest", "PostToolBatch",
 		"SubagentStart", "SubagentStop", "Stop", "CwdChanged", "Notification", "PreCompact":
 		// These let no call through, and blocking Stop would keep the agent going for ever.
 		return 0
@@ -72,8 +102,12 @@ func (c *claude) serve(options []string, stdin io.Reader) (status int) {
 	return c.unreadable(err)
 }
 
-func (c *claude) decide() int {
+func (c *claude) decide(options []string) int {
 	g := gate.Open(c.places, c.project)
+	if c.event.runsShell() {
+		c.remember()
+		c.event.call.Confined = c.confined(g.Config(), options)
+	}
 	decision := g.Authorize(c.event.call)
 	switch verdict := decision.Verdict; {
 	case verdict == action.Pass, verdict == action.Allow && c.event.name == preSkill:
@@ -108,12 +142,18 @@ func (c *claude) report() int {
 func (c *claude) reviewChange(options []string) int {
 	decision := action.Decision{Verdict: action.Pass}
 	text := "Verge kept this session on its earlier settings."
-	for _, problem := range Survey(c.places, c.project).objections(c.event.source, c.event.file, options) {
+	wiring := Survey(c.places, c.project)
+	problems := wiring.faults()
+	// No file can take away the hook that "verge run" passes to the client.
+	if !c.supervised {
+		problems = wiring.objections(c.event.source, c.event.file, options)
+	}
+	for _, problem := range problems {
 		decision.Verdict = action.Deny
 		decision.Reasons = append(decision.Reasons, action.Reason{
 			Verdict: action.Deny, File: problem.Source.File, Line: problem.Source.Line, Message: problem.Message, Remedy: problem.Remedy,
 		})
-		text += "\n" + Describe(problem)
+		text += "\n" + inert.Text(Describe(problem))
 	}
 	err := gate.Note(c.places, c.project, c.event.call, "changed "+cmp.Or(c.event.file, c.event.source), decision)
 	switch {
@@ -137,7 +177,7 @@ func (c *claude) fail(cause error) int {
 	if c.event.name == postToolUse || c.event.name == postFailure {
 		lead = "The call ran, but Verge could not record its outcome"
 	}
-	return c.block(fmt.Sprintf("%s: %v. If this goes on, the user should run 'verge doctor'.", lead, cause))
+	return c.block(fmt.Sprintf("%s: %s. If this goes on, the user should run 'verge doctor'.", lead, inert.Text(cause.Error())))
 }
 
 // block refuses in every way that the client understands. The status alone is

@@ -21,11 +21,12 @@ const (
 	configChange = "ConfigChange"
 	postToolUse  = "PostToolUse"
 	postFailure  = "PostToolUseFailure"
+	sessionStart = "SessionStart"
 )
 
 // Events lists the events of Claude Code that the hook must be installed for.
 func Events() []string {
-	return []string{preToolUse, preSkill, configChange, postToolUse, postFailure}
+	return []string{preToolUse, preSkill, configChange, postToolUse, postFailure, sessionStart}
 }
 
 // event is what Verge uses of one input from Claude Code.

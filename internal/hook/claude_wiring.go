@@ -45,7 +45,8 @@ func IsVerge(command string, args []string) bool {
 		oneWord := !strings.ContainsAny(bare, `"'`) && (bare != program || !strings.Contains(bare, " "))
 		return found && oneWord && (rest == "" || rest[0] == ' ') && IsVerge(bare, SharedArgs())
 	}
-	return strings.TrimSuffix(filepath.Base(command), ".exe") == "verge" && len(args) >= 2 && slices.Equal(args[:2], SharedArgs())
+	name := strings.TrimSuffix(filepath.Base(command), ".exe")
+	return (name == "verge" || name == "verge-hook") && len(args) >= 2 && slices.Equal(args[:2], SharedArgs())
 }
 
 // Entries returns Verge's hook entries in the file.
@@ -132,6 +133,14 @@ func (w Wiring) Switches() []config.Problem {
 	return found
 }
 
+// faults returns the errors over which the client drops a file, with its rules.
+func (w Wiring) faults() (found []config.Problem) {
+	for _, f := range w.Files {
+		found = append(found, f.Problems...)
+	}
+	return found
+}
+
 // objections returns the reasons why a session must not take up its settings as
 // they are now. options are those of the running hook.
 //
@@ -139,10 +148,7 @@ func (w Wiring) Switches() []config.Problem {
 // all again after any change that it accepts, so a blocked change would
 // otherwise ride in on the next harmless one.
 func (w Wiring) objections(source, changed string, options []string) []config.Problem {
-	found := w.Switches()
-	for _, f := range w.Files {
-		found = append(found, f.Problems...)
-	}
+	found := append(w.Switches(), w.faults()...)
 	// A file from the client's --settings is in no place that Verge knows.
 	known := slices.ContainsFunc(w.Files, func(f SettingsFile) bool { return f.Path == changed })
 	if !known && strings.HasSuffix(source, "_settings") && filepath.IsAbs(changed) {

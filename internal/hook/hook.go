@@ -17,12 +17,11 @@ import (
 	"time"
 
 	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/session"
 )
 
 const (
-	// maxInput bounds one event. The largest real ones report an edit, and hold
-	// the whole file.
-	maxInput = 64 << 20
+	maxInput = session.MaxEvent
 	// inputWait bounds the wait for the end of the input, which a client sends
 	// at once.
 	inputWait = 5 * time.Second
@@ -35,7 +34,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if len(args) == 0 || args[0] != "claude" {
 		return door.fail(errors.New("the hook needs a client that it knows, as in 'verge hook claude'; run 'verge init' to reinstall it"))
 	}
-	return door.serve(args[1:], stdin)
+	return door.guard(func() int { return door.serve(args[1:], stdin) })
 }
 
 // Args returns the arguments of a Claude Code hook that is bound to places. A

@@ -128,6 +128,7 @@ func (d *document) group(h handler) []byte {
 
 // uninstall removes Verge's entries, and whatever held nothing else.
 func (d *document) uninstall() {
+	d.removePrefix()
 	removeMembers(d.root, func(m *hujson.ObjectMember) bool {
 		hooks, ok := m.Value.Value.(*hujson.Object)
 		return ok && nameOf(m) == "hooks" && removeMembers(hooks, func(event *hujson.ObjectMember) bool {

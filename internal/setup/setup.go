@@ -20,6 +20,7 @@ import (
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/hook"
 	"github.com/verge/verge/internal/redact"
+	"github.com/verge/verge/internal/session"
 )
 
 // Target says where one installation lives.
@@ -41,7 +42,7 @@ func ForUser(places config.Places) Target {
 	return Target{
 		Settings: filepath.Join(places.Claude, "settings.json"),
 		Dir:      filepath.Join(places.Home, ".local", "share", "verge"),
-		Link:     filepath.Join(places.Home, ".local", "bin", programName()),
+		Link:     filepath.Join(places.Home, ".local", "bin", executable("verge")),
 		Args:     hook.Args(places),
 	}
 }
@@ -63,13 +64,19 @@ func ForMachine(places config.Places) Target {
 }
 
 // Program returns the path of the installed program.
-func (t Target) Program() string { return filepath.Join(t.Dir, "bin", programName()) }
+func (t Target) Program() string { return filepath.Join(t.Dir, "bin", executable("verge")) }
 
-func programName() string {
+// SlimHook returns the path of the program that is only a hook.
+func (t Target) SlimHook() string { return filepath.Join(t.Dir, "bin", executable(slimName)) }
+
+// Prefix returns the path of the link by which the program is the client's shell prefix.
+func (t Target) Prefix() string { return filepath.Join(t.Dir, "bin", session.PrefixName) }
+
+func executable(name string) string {
 	if runtime.GOOS == "windows" {
-		return "verge.exe"
+		return name + ".exe"
 	}
-	return "verge"
+	return name
 }
 
 // modes returns the permissions of a new settings file and of a new folder.
@@ -91,7 +98,7 @@ type Plan struct {
 	CopyProgram, MakeLink bool
 
 	before, after content
-	program       []byte
+	install       Install
 	// receipt is to be written after an install; nil removes it.
 	receipt *receipt
 	// dropFolder is set when the settings' folder came with the installation.
@@ -114,14 +121,30 @@ func (p *Plan) Diff() string {
 	return redact.Text(hunks)
 }
 
-// PlanInstall plans to put program in its stable place, and to name it in
-// the settings.
-func PlanInstall(t Target, program []byte) (*Plan, error) {
+// Install says what to install.
+type Install struct {
+	// Program is all of Verge. Hook is the slim hook of the same version, or nil.
+	Program, Hook []byte
+	// Confine sends every command through the sandbox, unless the settings name
+	// a shell prefix of the user's own.
+	Confine bool
+}
+
+// PlanInstall plans to put the programs in their stable place, and to name them
+// in the settings.
+func PlanInstall(t Target, in Install) (*Plan, error) {
 	p, doc, err := begin(t)
 	if err != nil {
 		return nil, err
 	}
-	if err := doc.install(newHandler(t.Program(), t.Args)); err != nil {
+	command, prefix := t.Program(), ""
+	if in.Hook != nil {
+		command = t.SlimHook()
+	}
+	if in.Confine && hook.IsPrefix(t.Prefix()) {
+		prefix = t.Prefix()
+	}
+	if err := errors.Join(doc.install(newHandler(command, t.Args)), doc.setPrefix(prefix)); err != nil {
 		return nil, fmt.Errorf("%s: %w; mend it and try again", t.Settings, err)
 	}
 	p.after = content{exists: true, data: doc.bytes()}
@@ -135,9 +158,8 @@ func PlanInstall(t Target, program []byte) (*Plan, error) {
 		p.receipt.NewFolder = isFree(filepath.Dir(t.Settings))
 	}
 
-	p.program = program
-	installed, err := readContent(t.Program())
-	p.CopyProgram = err != nil || !bytes.Equal(installed.data, p.program) || runnable(t.Program()) != nil
+	p.install = in
+	p.CopyProgram = !holds(t.Program(), in.Program) || in.Hook != nil && !holds(t.SlimHook(), in.Hook) || in.Confine && !t.hasPrefix()
 	p.MakeLink = t.Link != "" && isFree(t.Link)
 	return p, nil
 }
@@ -206,7 +228,7 @@ func (p *Plan) planBackup() {
 func (p *Plan) Apply() error {
 	fileMode, folderMode := p.modes()
 	if p.CopyProgram {
-		if err := writeFile(p.Program(), p.program, 0o755, folderMode); err != nil {
+		if err := p.copyPrograms(); err != nil {
 			return err
 		}
 	}

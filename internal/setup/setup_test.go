@@ -70,7 +70,10 @@ func (m *machine) apply(plan *Plan, err error) *Plan {
 	return plan
 }
 
-func (m *machine) install() *Plan   { m.Helper(); return m.apply(PlanInstall(m.Target, m.source)) }
+func (m *machine) install() *Plan {
+	m.Helper()
+	return m.apply(PlanInstall(m.Target, Install{Program: m.source}))
+}
 func (m *machine) uninstall() *Plan { m.Helper(); return m.apply(PlanUninstall(m.Target)) }
 
 // findings returns what Inspect finds with the given status, one to a line.
@@ -249,7 +252,7 @@ func TestBrokenSettingsAreRefused(t *testing.T) {
 	for _, text := range []string{"{\n\"a\": 1,}", "{\n// note\n}", "\n[]", "{\n\"permissions\": {\"defaultMode\": \"strict\"}}"} {
 		m := newMachine(t)
 		m.write(m.Settings, text)
-		_, errInstall := PlanInstall(m.Target, m.source)
+		_, errInstall := PlanInstall(m.Target, Install{Program: m.source})
 		_, errUninstall := PlanUninstall(m.Target)
 		for _, err := range []error{errInstall, errUninstall} {
 			if err == nil || !strings.Contains(err.Error(), "settings.json:2") {
@@ -263,7 +266,7 @@ func TestHooksOfTheWrongTypeAreRefused(t *testing.T) {
 	for _, text := range []string{"{\n\"hooks\": []}", "{\"hooks\": {\n\"PostToolUse\": {}}}"} {
 		m := newMachine(t)
 		m.write(m.Settings, text)
-		if _, err := PlanInstall(m.Target, m.source); err == nil || !regexp.MustCompile(`settings.json(:|: line )2`).MatchString(err.Error()) {
+		if _, err := PlanInstall(m.Target, Install{Program: m.source}); err == nil || !regexp.MustCompile(`settings.json(:|: line )2`).MatchString(err.Error()) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -271,7 +274,7 @@ func TestHooksOfTheWrongTypeAreRefused(t *testing.T) {
 
 func TestEditDuringTheQuestionIsKept(t *testing.T) {
 	m := newMachine(t)
-	plan, err := PlanInstall(m.Target, m.source)
+	plan, err := PlanInstall(m.Target, Install{Program: m.source})
 	m.must(err)
 	m.write(m.Settings, `{"model":"opus"}`)
 	if plan.Apply() == nil || m.read(m.Settings) != `{"model":"opus"}` {

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Every tool call pays for what the hook links.
+func TestHookImportsNoServerCode(t *testing.T) {
+	const module = "github.com/verge/verge/internal/"
+	heavy := []string{
+		"net", "net/http", "crypto/tls", "database/sql", "html/template", "text/template", "github.com/spf13/cobra",
+		module + "cli", module + "setup", module + "sandbox", module + "mcp", module + "server", module + "review",
+	}
+	for _, system := range []string{"linux", "darwin"} {
+		cmd := exec.Command("go", "list", "-deps", ".")
+		cmd.Env = append(os.Environ(), "GOOS="+system)
+		out, err := cmd.Output()
+		linked := strings.Fields(string(out))
+		if err != nil || !slices.Contains(linked, module+"gate") {
+			t.Fatalf("go list: %v\n%s", err, out)
+		}
+		for _, name := range linked {
+			if slices.Contains(heavy, name) || strings.HasPrefix(name, module) && slices.Contains(heavy, path.Dir(name)) {
+				t.Errorf("on %s the hook links %s", system, name)
+			}
+		}
+	}
+}
