@@ -126,6 +126,7 @@ func BenchmarkLarge(b *testing.B) {
 		{"find of 100,000 files", "find . -name '*.js' | xargs grep x", nil, action.Allow},
 		{"heredoc of 100 kB", heredoc(100_000), nil, action.Allow},
 		{"heredoc of 1 MB", heredoc(1_000_000), nil, action.Allow},
+		{"Python of 1 MB", "python3 - <<'EOF'\n" + strings.Repeat("rows.append(total(item.price, 'a text') + n[2])  # x\n", 19_000) + "EOF", []string{"Bash(python3 *)"}, action.Allow},
 		{"100 commands", strings.Repeat("cat README.md | wc -l && ", 50) + "true", nil, action.Allow},
 		{"1,000 commands", strings.Repeat("cat README.md | wc -l && ", 500) + "true", nil, action.Allow},
 		{"100 rules", "tool7x run a", allows[:100], action.Allow},

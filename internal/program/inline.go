@@ -100,7 +100,7 @@ func (s *inlineScanner) group(closing string) (items []inlineValue) {
 
 // statement reads an expression, an assignment, or an argument with its keyword.
 func (s *inlineScanner) statement(argument bool) inlineValue {
-	if s.token.kind != inlineName {
+	if s.token.kind != inlineName || s.rest != "" && strings.IndexByte(".,)[]", s.rest[0]) >= 0 {
 		return s.expression()
 	}
 	name, start := s.token.text, s.inlineLexer
@@ -205,6 +205,10 @@ func (s *inlineScanner) expression() inlineValue {
 			value.items = append(value.items[:len(value.items):len(value.items)], right.items...)
 			continue
 		}
+		if value.text == word.Any && right.text == word.Any && joint == "" {
+			value = inlineUnknown()
+			continue
+		}
 		value = inlineValue{text: inlineBound(value.text + joint + right.text), path: value.path}
 	}
 }
@@ -273,11 +277,7 @@ func (s *inlineScanner) postfix(value inlineValue) inlineValue {
 			closing := string(s.token.text[0] + 2) // in ASCII a bracket's partner is two on
 			s.next()
 			index := s.group(closing)
-			if len(index) != 1 {
-				return inlineUnknown()
-			}
-			if !environment {
-				value = inlineUnknown()
+			if value = inlineUnknown(); !environment || len(index) != 1 {
 				continue
 			}
 			value = s.constant("env."+strings.Trim(index[0].name+index[0].text, word.Any), inlineUnknown())

@@ -61,7 +61,14 @@ func (l *inlineLexer) next() {
 	for l.rest != "" {
 		switch c := l.rest[0]; {
 		case c == ' ' || c == '\t' || c == '\r':
-			l.take(1)
+			l.rest = l.rest[1:]
+		case inlineIsWord(c):
+			l.token = l.word(c)
+			return
+		case c == '(' || c == ')' || c == ',' || c == '.' || c == '\n' || c == '[' || c == ']':
+			// Most signs are these, which start nothing longer.
+			l.token, l.rest = inlineToken{inlineSign, l.rest[:1]}, l.rest[1:]
+			return
 		case strings.HasPrefix(l.rest, "\\\n"):
 			l.take(2)
 		case c == '#' && l.language != inlineJavaScript, slashes && strings.HasPrefix(l.rest, "//"):
@@ -105,9 +112,12 @@ func (l *inlineLexer) scan(c byte) inlineToken {
 		return inlineToken{inlineSign, "::"}
 	case strings.HasPrefix(l.rest, "==") || strings.HasPrefix(l.rest, "=>") || strings.HasPrefix(l.rest, "=~"):
 		return inlineToken{inlineSign, l.take(2)}
-	case !inlineIsWord(c):
-		return inlineToken{inlineSign, l.take(1)}
 	}
+	return inlineToken{inlineSign, l.take(1)}
+}
+
+// word reads a name, or a string that the name is a prefix of.
+func (l *inlineLexer) word(c byte) inlineToken {
 	n := 1
 	for n < len(l.rest) && inlineIsWord(l.rest[n]) {
 		n++
@@ -118,7 +128,7 @@ func (l *inlineLexer) scan(c byte) inlineToken {
 	name := l.take(n)
 	switch {
 	case l.rest == "":
-	case l.language == inlinePython && n <= 2 && strings.Trim(name, "rbfuRBFU") == "" && (l.rest[0] == '\'' || l.rest[0] == '"'):
+	case l.language == inlinePython && n <= 2 && (l.rest[0] == '\'' || l.rest[0] == '"') && strings.Trim(name, "rbfuRBFU") == "":
 		return l.quoted(strings.ToLower(name))
 	case l.language == inlinePerl && n <= 2 && among("q qq qw qx qr m s y tr", name) && strings.IndexByte("/|#!{([<~@%:^+'\"", l.rest[0]) >= 0:
 		return l.quoteLike(name)
