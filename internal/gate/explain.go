@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/inert"
 	"github.com/verge/verge/internal/redact"
 )
 
@@ -17,9 +18,9 @@ func (g *Gate) Explain(call action.Call, d action.Decision) string {
 	if !d.Verdict.Stops() {
 		return "Verge: every effect of this call is covered by your policy."
 	}
-	lines := []string{"Verge refused this " + call.Tool + " call."}
+	lines := []string{"Verge refused this " + quotable(call.Tool) + " call."}
 	if d.Verdict == action.Ask {
-		lines[0] = "Verge asks before this " + call.Tool + " call."
+		lines[0] = "Verge asks before this " + quotable(call.Tool) + " call."
 	}
 	var remedies, exclusions []string
 	for _, r := range d.Reasons {
@@ -30,9 +31,9 @@ func (g *Gate) Explain(call action.Call, d action.Decision) string {
 			lines = append(lines, "- "+g.sentence(r))
 		}
 		if r.Effect != nil && r.Effect.Remedy != "" && strings.HasSuffix(r.Remedy, r.Effect.Remedy) {
-			exclusions = append(exclusions, r.Effect.Remedy)
-		} else if r.Remedy != "" && !slices.Contains(remedies, r.Remedy) {
-			remedies = append(remedies, r.Remedy)
+			exclusions = append(exclusions, quotable(r.Effect.Remedy))
+		} else if remedy := quotable(r.Remedy); remedy != "" && !slices.Contains(remedies, remedy) {
+			remedies = append(remedies, remedy)
 		}
 	}
 	if slices.Sort(exclusions); len(exclusions) > 0 {
@@ -41,8 +42,12 @@ func (g *Gate) Explain(call action.Call, d action.Decision) string {
 	if len(remedies) == 0 && d.Verdict == action.Deny {
 		remedies = []string{"The rule holds for any other way of doing this too. Go on without it, or ask the user."}
 	}
-	return redact.Text(strings.Join(append(lines, remedies...), "\n"))
+	return strings.Join(append(lines, remedies...), "\n")
 }
+
+// quotable makes outside text fit for one line of an explanation. Each piece is
+// redacted alone, as "credentials" before a colon would pass for a secret's name.
+func quotable(text string) string { return inert.Text(redact.Text(text)) }
 
 func (g *Gate) sentence(r action.Reason) string {
 	var parts []string
@@ -57,10 +62,19 @@ func (g *Gate) sentence(r action.Reason) string {
 		parts = append(parts, what)
 	}
 	if r.Rule != "" {
-		parts = append(parts, "rule "+r.Rule+" at "+g.shorten(action.Source{File: r.File, Line: r.Line}.String()))
+		place := " at " + g.shorten(action.Source{File: r.File, Line: r.Line}.String())
+		if name, ok := strings.CutPrefix(r.File, "baseline:"); ok {
+			place = " (Verge's baseline, " + name + ")"
+		} else if r.File == "verge" {
+			place = " (built into Verge)"
+		}
+		parts = append(parts, "rule "+r.Rule+place)
 	}
 	if r.Message != "" {
 		parts = append(parts, r.Message)
+	}
+	for i, part := range parts {
+		parts[i] = quotable(part)
 	}
 	return strings.Join(parts, ": ")
 }

@@ -8,6 +8,7 @@ package gate
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
@@ -43,6 +44,12 @@ func (g *Gate) Problems() []config.Problem { return g.policy.Problems() }
 
 // Notes returns the faults that change no verdict.
 func (g *Gate) Notes() []config.Problem { return g.policy.Notes() }
+
+// KnowsAgent reports whether a definition or a rule speaks of the subagent.
+func (g *Gate) KnowsAgent(name string) bool {
+	_, defined := g.set.LoadAgent(name)
+	return defined || slices.ContainsFunc(g.set.Rules, func(r config.Rule) bool { return r.Agent == name })
+}
 
 // Check decides on a call. It executes and records nothing.
 func (g *Gate) Check(call action.Call) (d action.Decision) {

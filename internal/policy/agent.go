@@ -51,7 +51,7 @@ func (j *Judge) disallowed(req *Request, e *action.Effect) *rule {
 func (j *Judge) agentLimits(req *Request) []action.Reason {
 	var reasons []action.Reason
 	for _, r := range j.agentRules(j.agent.Disallowed, action.Deny) {
-		if r.kind == onTool && r.Ignored == "" && r.matchesTool(req) {
+		if r.kind == onTool && r.Ignored == "" && r.matchesTool(req) || r.kind == onLine && req.Line != "" && j.catchesLine(r, req) {
 			reasons = append(reasons, r.reason(action.Deny, nil, "the agent "+j.agent.Name+" may not use this tool"))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/tree"
+	"github.com/verge/verge/internal/word"
 )
 
 // baselineGroup is a baseline rule, as users name it to switch it off.
@@ -51,8 +52,11 @@ var baselineGroups = [...]baselineGroup{
 	},
 	{
 		name: "agent-settings", reason: "This changes what an agent may do.",
-		edits:    "//**/.claude/settings*.json //**/.claude/agents //**/.claude/hooks //**/.mcp.json //**/.verge",
-		commands: []string{"claude --bare *", "claude --safe-mode *", "claude --dangerously-skip-permissions *"},
+		edits: "//**/.claude/settings*.json //**/.claude/agents //**/.claude/hooks //**/.mcp.json //**/.verge",
+		commands: []string{
+			"claude --bare *", "claude --safe-mode *", "claude --dangerously-skip-permissions *", "claude *bypassPermissions*",
+			"claude *--setting*", "claude mcp add*", "claude plugin install *",
+		},
 	},
 }
 
@@ -117,12 +121,15 @@ func (j *Judge) deletesEverything(e *action.Effect) bool {
 // allowedByName reports whether an allow rule names the very target of a
 // baseline rule, as Read(./.env) does and Read(./**) does not.
 func (j *Judge) allowedByName(guard *rule, e *action.Effect) bool {
-	for _, r := range j.paths {
-		if r.Verdict == action.Allow && (r.edits || e.Verb == action.Read) && j.applies(r) &&
-			j.covers(r, realPath(e)) && j.covers(guard, j.pathOf(r).named) {
-			return true
-		}
-	}
+	byPath := slices.ContainsFunc(j.paths, func(r *rule) bool {
+		return j.allowsPath(r, e.Verb, realPath(e)) && j.covers(guard, j.pathOf(r).named)
+	})
+	return byPath || j.namedByCommandRule(guard, e)
+}
+
+// namedByCommandRule reports whether the rule that allows the effect's command has
+// the guarded path among its words, as Bash(cat .env) and Bash(x --file=.env) do.
+func (j *Judge) namedByCommandRule(guard *rule, e *action.Effect) bool {
 	r := j.commandAllow(e.Command)
 	return r != nil && r.kind == onCommand && slices.ContainsFunc(j.commandOf(r).words[1:], func(w string) bool {
 		named := absolute(r.Base, w[strings.IndexByte(w, '=')+1:])
@@ -165,8 +172,25 @@ func (p *Policy) addSelfProtection(binary string) {
 	}
 }
 
-// changesVerge reports whether the command is Verge, asked to do more than look.
-func changesVerge(cmd *action.Command) bool {
+// removesVerge returns the rule that protects something inside a folder which the
+// effect deletes or moves. For the whole project or home folder, the baseline asks.
+func (j *Judge) removesVerge(e *action.Effect) *rule {
+	if e.Verb != action.Delete || !e.Tree || e.Computed || j.deletesEverything(e) {
+		return nil
+	}
+	for _, r := range j.paths {
+		if r.class == protective && slices.ContainsFunc(j.pathOf(r).roots, func(root string) bool {
+			return tree.Within(root, e.Target) || tree.Within(j.real(root), realPath(e))
+		}) {
+			return r
+		}
+	}
+	return nil
+}
+
+// changesVerge reports whether the command is Verge, asked to do more than look
+// or confine.
+func (j *Judge) changesVerge(cmd *action.Command) bool {
 	args := cmd.Words[1:]
 	if cmd.Program == "go" && len(args) > 1 && args[0] == "run" {
 		at := slices.IndexFunc(args, func(w string) bool { return strings.Contains(w, "cmd/verge") })
@@ -176,13 +200,37 @@ func changesVerge(cmd *action.Command) bool {
 	} else if cmd.Program != "verge" {
 		return false
 	}
+	if len(args) == 2 && args[0] != "hook" && word.Known(args[0]) && (args[1] == "--help" || args[1] == "-h") {
+		return false
+	}
 	for i := 0; i < len(args); i++ {
 		switch {
+		case args[i] == "run":
+			return i > 0 || j.loosensRun(args[1:])
 		case args[i] == "--policy":
 			i++
 		case !strings.HasPrefix(args[i], "-"):
 			return !slices.Contains([]string{"check", "policy", "log", "doctor", "version", "help", "completion"}, args[i])
 		case args[i] != "--json" && args[i] != "--help" && args[i] != "-h" && args[i] != "--version" && !strings.HasPrefix(args[i], "--policy="):
+			return true
+		}
+	}
+	return false
+}
+
+// loosensRun reports whether the arguments of verge run could bring other rules
+// or a lower level than the policy's.
+func (j *Judge) loosensRun(args []string) bool {
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		level, given := strings.CutPrefix(args[i], "--level=")
+		if args[i] == "--level" && i+1 < len(args) {
+			i++
+			level, given = args[i], true
+		}
+		if !given && args[i] != "--help" && args[i] != "-h" {
+			return strings.HasPrefix(args[i], "-") || !word.Known(args[i])
+		}
+		if given && level != "strict" && (level != "rules" || j.set.Sandbox.Level == config.SandboxStrict) {
 			return true
 		}
 	}

@@ -87,7 +87,7 @@ func (p *Policy) compileCommand(text string) *commandPattern {
 	}
 	c := &commandPattern{text: squeeze(text), open: strings.HasSuffix(text, "*"), exact: !strings.Contains(text, "*")}
 	words, _ := splitWords(text)
-	for len(words) > 1 && strings.Index(words[0], "=") > 0 && !strings.ContainsAny(words[0][:strings.Index(words[0], "=")], "*/-") {
+	for len(words) > 1 && isAssignment(words[0]) {
 		c.env, words = append(c.env, words[0]), words[1:]
 	}
 	for i, w := range words {
@@ -108,6 +108,11 @@ func (p *Policy) compileCommand(text string) *commandPattern {
 		c.form.Flags = slices.DeleteFunc(c.form.Flags, func(f action.Flag) bool { return f.Leading && f.Name == "-C" && f.Value == "." })
 	}
 	return c
+}
+
+func isAssignment(w string) bool {
+	name, _, found := strings.Cut(w, "=")
+	return found && name != "" && !strings.ContainsAny(name, "*/-")
 }
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -24,7 +24,7 @@ func (j *Judge) cover(req *Request, e *action.Effect) action.Reason {
 
 const (
 	plainRead  = "a plain read inside the project"
-	understood = "a known command that needs no rule of its own"
+	understood = "a known command, judged by what it does"
 )
 
 func say(verdict action.Verdict, e *action.Effect, message string) action.Reason {
@@ -57,7 +57,7 @@ func (j *Judge) findCover(req *Request, e *action.Effect) action.Reason {
 		return say(action.Ask, e, "no command rule covers a redirection")
 	case e.Origin == action.Injected && (r == nil || !j.spells(r, e)):
 		return say(action.Ask, e, e.Through+" makes the command run other code, which no rule covers")
-	case r != nil && (!e.Computed || e.Verb != action.Execute || r.kind == onTool):
+	case r != nil && (!e.Computed || e.Verb != action.Execute || r.kind == onTool && req.Call.Tool != "PowerShell"):
 		return r.reason(action.Allow, e, "")
 	case e.Certainty == action.Unknown && req.Line != "":
 		return say(action.Pass, e, "Verge does not know all that this does, and no rule allows it")
@@ -90,23 +90,23 @@ func (j *Judge) spells(r *rule, e *action.Effect) bool {
 }
 
 func (j *Judge) coverPath(req *Request, e *action.Effect) action.Reason {
-	real, changes := realPath(e), e.Verb != action.Read
+	resolved, changes := realPath(e), e.Verb != action.Read
 	command := j.commandAllow(e.Command)
 	// The client prompts for what it sees, and for a command that nothing allows.
 	uncovered := func(message string) action.Reason {
 		silent := command != nil || e.Command == nil || e.Command.Plain
-		if e.Checked || !silent || e.Access != action.Content || req.Line == "" || j.call.Mode == action.ModeAuto && j.inside(real) {
+		if e.Checked || !silent || e.Access != action.Content || req.Line == "" || j.call.Mode == action.ModeAuto && j.inside(resolved) {
 			return say(action.Pass, e, message)
 		}
 		return say(action.Ask, e, message)
 	}
-	if changes && (j.isProtected(real) || j.isProtected(e.Target)) {
+	if changes && (j.isProtected(resolved) || j.isProtected(e.Target)) {
 		if command != nil && (command.kind == onTool || e.Origin == action.Ordinary && !e.Command.Plain) {
 			return say(action.Pass, e, "the client protects this path")
 		}
 		return uncovered("other programs run what this path holds, so no rule or mode covers it")
 	}
-	if changes && j.call.Mode == action.ModeAcceptEdits && j.inside(real) {
+	if changes && j.call.Mode == action.ModeAcceptEdits && j.inside(resolved) {
 		return say(action.Allow, e, "acceptEdits mode covers changes inside the project")
 	}
 	if r := j.allowRuleFor(e); r != nil && (!changes || j.call.Mode != action.ModePlan) {
@@ -125,7 +125,10 @@ func (j *Judge) coverPath(req *Request, e *action.Effect) action.Reason {
 			}
 		}
 	}
-	near := j.inside(real) || j.temporary(real)
+	near, far := j.inside(resolved) || j.temporary(resolved), "it is outside the project"
+	if e.Computed {
+		far = "the path is computed when it runs"
+	}
 	switch {
 	case command == nil:
 	case e.Origin == action.Redirection && command.kind == onTool:
@@ -141,12 +144,12 @@ func (j *Judge) coverPath(req *Request, e *action.Effect) action.Reason {
 	case e.Origin == action.Option && changes && (!e.Computed || command.kind != onTool):
 		return say(action.Ask, e, e.Through+" writes outside the project, which the command's rule does not cover")
 	default:
-		return say(action.Pass, e, "it is outside the project")
+		return say(action.Pass, e, far)
 	}
 	if near {
 		return uncovered("no rule allows it")
 	}
-	return uncovered("it is outside the project, and no rule allows it")
+	return uncovered(far + ", and no rule allows it")
 }
 
 // commandAllow returns the allow rule for a command, or for the tool if the

@@ -33,6 +33,8 @@ type Judge struct {
 	// wholeTool is the rule that allows the call's tool outright, if one does.
 	wholeTool *rule
 	vouched   map[*action.Command]*rule
+	// spelledOut remembers the answer of lineAllowed, which every effect may need.
+	spelledOut *bool
 	// frontmatter holds the agent's tools (allow) and disallowedTools (deny) as rules.
 	frontmatter map[action.Verdict][]*rule
 }
@@ -53,7 +55,7 @@ func (j *Judge) Patterns(verb action.Verb) []*glob.Pattern {
 	var patterns []*glob.Pattern
 	for _, r := range j.paths {
 		if r.against(verb) && j.applies(r) {
-			patterns = append(patterns, j.patternsOf(r)...)
+			patterns = append(append(patterns, j.patternsOf(r)...), j.pathOf(r).beyond...)
 		}
 	}
 	if verb != action.Read {
@@ -64,7 +66,7 @@ func (j *Judge) Patterns(verb action.Verb) []*glob.Pattern {
 	if j.agent != nil {
 		for _, r := range j.agentRules(j.agent.Disallowed, action.Deny) {
 			if r.kind == onPath && r.against(verb) {
-				patterns = append(patterns, j.patternsOf(r)...)
+				patterns = append(append(patterns, j.patternsOf(r)...), j.pathOf(r).beyond...)
 			}
 		}
 	}
@@ -121,12 +123,17 @@ func Conclude(call action.Call, effects []action.Effect, reasons []action.Reason
 		} else if b.Verdict.Stricter(a.Verdict) {
 			return 1
 		}
+		// What a rule allows says more than what needed none.
+		if a.Verdict == action.Allow {
+			return min(len(b.Rule), 1) - min(len(a.Rule), 1)
+		}
 		return 0
 	})
 	if reasons[0].Verdict == action.Ask && (call.Unattended || call.Mode == action.ModeDontAsk) {
-		refusal := reasons[0]
-		refusal.Verdict, refusal.Message = action.Deny, strings.TrimLeft(strings.TrimSuffix(refusal.Message, ".")+". It needs approval, and nobody can be asked here.", ". ")
-		reasons[0] = refusal
+		for i := 0; i < len(reasons) && reasons[i].Verdict == action.Ask; i++ {
+			r := &reasons[i]
+			r.Verdict, r.Message = action.Deny, strings.TrimLeft(strings.TrimSuffix(r.Message, ".")+". It needs approval, and nobody can be asked here.", ". ")
+		}
 	}
 	d := action.Decision{Verdict: reasons[0].Verdict, Effects: make([]action.Effect, 0, len(effects))}
 

@@ -21,6 +21,12 @@ type pathPattern struct {
 	relative []string
 	// named is the rule's path without its wildcards.
 	named string
+	// beyond holds a deny's or ask's patterns for the other working folders, and for
+	// the checkout that a worktree belongs to. Those may hold the project itself,
+	// in which these patterns mean nothing.
+	beyond []*glob.Pattern
+	// widened is set when Verge adds a reading that the client does not have.
+	widened bool
 }
 
 func (p *Policy) pathOf(r *rule) *pathPattern {
@@ -29,12 +35,42 @@ func (p *Policy) pathOf(r *rule) *pathPattern {
 		texts := []string{r.argument}
 		if r.Verdict.Stops() {
 			texts = expandBraces(r.argument)
+			r.path.widened = len(texts) > 1
 		}
 		for _, text := range texts {
 			p.anchor(r, text)
 		}
+		if r.class == written && r.Verdict.Stops() {
+			p.anchorBeyond(r, texts)
+		}
 	})
 	return r.path
+}
+
+// anchorBeyond fills in [pathPattern.beyond].
+func (p *Policy) anchorBeyond(r *rule, texts []string) {
+	if len(p.set.Directories) == 0 && p.set.Folder == p.set.Checkout {
+		return
+	}
+	twin := &rule{Rule: r.Rule, negated: r.negated, path: &pathPattern{}}
+	for _, dir := range p.set.Directories {
+		for _, text := range r.path.relative {
+			p.addPattern(twin, dir, text)
+		}
+	}
+	if p.set.Folder != p.set.Checkout {
+		inMain := func(dir string) string {
+			if tree.Within(dir, p.set.Checkout) {
+				return path.Join(p.set.Folder, dir[len(p.set.Checkout):])
+			}
+			return dir
+		}
+		twin.Root, twin.Base = inMain(r.Root), inMain(r.Base)
+		for _, text := range texts {
+			p.anchor(twin, text)
+		}
+	}
+	r.path.beyond = twin.path.patterns
 }
 
 // anchor adds the patterns for one spelling, as the client anchors it.
@@ -43,7 +79,7 @@ func (p *Policy) anchor(r *rule, text string) {
 	if generous {
 		for _, variable := range []string{"$HOME/", "${HOME}/"} {
 			if rest, ok := strings.CutPrefix(text, variable); ok {
-				text = "~/" + rest
+				text, r.path.widened = "~/"+rest, true
 			}
 		}
 	}
@@ -58,10 +94,12 @@ func (p *Policy) anchor(r *rule, text string) {
 		top, _, _ := strings.Cut(text[1:], "/")
 		if generous && (strings.HasPrefix(text, home+"/") || strings.HasPrefix(text, p.set.Project+"/") ||
 			slices.Contains([]string{"home", "Users", "root", "etc", "usr", "opt", "proc", "sys"}, top)) {
+			r.path.widened = true
 			p.addPattern(r, "/", text)
 		}
 	case strings.HasPrefix(text, "../"):
 		if generous {
+			r.path.widened = true
 			p.addPattern(r, "/", path.Join(glob.Escape(r.Base), text))
 		}
 	default:
@@ -74,9 +112,6 @@ func (p *Policy) anchor(r *rule, text string) {
 		p.addPattern(r, r.Base, text)
 		if r.Verdict.Stops() {
 			r.path.relative = append(r.path.relative, text)
-			for _, dir := range p.set.Directories {
-				p.addPattern(r, dir, text)
-			}
 		}
 	}
 }
@@ -104,8 +139,8 @@ func (p *Policy) addPattern(r *rule, base, text string) {
 			fixed, rest = "/tmp", strings.TrimPrefix(strings.TrimLeft(text, "/"), "tmp")
 		}
 	}
-	if real := p.real(fixed); real != fixed {
-		pattern.patterns = append(pattern.patterns, glob.Compile(real, rest, true))
+	if resolved := p.real(fixed); resolved != fixed {
+		pattern.patterns = append(pattern.patterns, glob.Compile(resolved, rest, true))
 	}
 }
 
@@ -146,9 +181,11 @@ func (j *Judge) patternsOf(r *rule) []*glob.Pattern {
 
 // covers reports whether a path rule takes in the path.
 func (j *Judge) covers(r *rule, name string) bool {
-	name = strings.ToLower(name)
-	return slices.ContainsFunc(j.patternsOf(r), func(p *glob.Pattern) bool { return p.Covers(name) }) &&
-		!slices.ContainsFunc(r.exceptions, func(exception *rule) bool { return j.covers(exception, name) })
+	folded := strings.ToLower(name)
+	takes := func(p *glob.Pattern) bool { return p.Covers(folded) }
+	covered := slices.ContainsFunc(j.patternsOf(r), takes) ||
+		slices.ContainsFunc(j.pathOf(r).beyond, takes) && !tree.Within(name, j.set.Project) && !tree.Within(name, j.workDirs()[0])
+	return covered && !slices.ContainsFunc(r.exceptions, func(exception *rule) bool { return j.covers(exception, name) })
 }
 
 // against reports whether a deny or ask rule on paths concerns effects with this
@@ -175,7 +212,7 @@ func (j *Judge) pathRule(e *action.Effect) *rule {
 			continue
 		}
 		if j.covers(r, e.Target) || e.Real != "" && j.covers(r, e.Real) || e.Computed && j.couldCover(r, e) {
-			if r.class != baseline || !j.allowedByName(r, e) {
+			if !j.mends(r, e) && (r.class != baseline || !j.allowedByName(r, e)) {
 				strictest = r
 			}
 		}
@@ -197,9 +234,16 @@ func (j *Judge) excused(r *rule, e *action.Effect) bool {
 		return true // or every git log -p would stop under Read(./.env.*)
 	}
 	// The client's own search leaves out the files that its own rules deny.
-	return j.call.Tool == "Grep" && j.call.Client == "claude" && selected && r.class == written && !r.Verge && r.tool == "Read" &&
-		r.Verdict == action.Deny && r.Base == j.set.Project && e.Real == "" && !strings.ContainsAny(r.argument, "{$") && r.Text == "Read("+r.argument+")" &&
-		(r.Scope != config.ScopeProject || strings.HasPrefix(r.Source.File, j.set.Project+"/.claude/"))
+	return j.call.Tool == "Grep" && j.call.Client == "claude" && selected && e.Real == "" && tree.Within(e.Target, j.set.Project) && j.clientEnforces(r)
+}
+
+// clientEnforces reports whether Claude Code loads a Read deny, and reads it as Verge does.
+func (j *Judge) clientEnforces(r *rule) bool {
+	loaded := r.class == written && !r.Verge && r.Base == j.set.Project &&
+		(r.Scope != config.ScopeProject || strings.HasPrefix(r.Source.File, j.set.Project+"/.claude/")) &&
+		(r.Scope == config.ScopeManaged || j.set.ManagedRulesOnly == nil) &&
+		!slices.ContainsFunc(j.problems, func(p config.Problem) bool { return p.Source.File == r.Source.File })
+	return loaded && r.Verdict == action.Deny && r.Text == "Read("+r.argument+")" && !j.pathOf(r).widened
 }
 
 // isGitSetting reports whether git itself changes one of its settings. Those
@@ -227,7 +271,7 @@ func (j *Judge) couldCover(r *rule, e *action.Effect) bool {
 func (j *Judge) allowRuleFor(e *action.Effect) *rule {
 	find := func(name string) *rule {
 		for _, r := range j.paths {
-			if r.Verdict == action.Allow && (r.edits || e.Verb == action.Read) && j.applies(r) && j.covers(r, name) {
+			if j.allowsPath(r, e.Verb, name) {
 				return r
 			}
 		}
@@ -237,6 +281,12 @@ func (j *Judge) allowRuleFor(e *action.Effect) *rule {
 		return nil
 	}
 	return find(realPath(e))
+}
+
+// allowsPath reports whether a path rule allows the verb on a path. What may be
+// changed may be read.
+func (j *Judge) allowsPath(r *rule, verb action.Verb, name string) bool {
+	return r.Verdict == action.Allow && (r.edits || verb == action.Read) && j.applies(r) && j.covers(r, name)
 }
 
 func realPath(e *action.Effect) string {

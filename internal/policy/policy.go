@@ -44,9 +44,9 @@ type Policy struct {
 }
 
 // Compile returns the policy of a configuration. Binary is Verge's own
-// executable, and real resolves symbolic links.
-func Compile(set *config.Set, binary string, real func(string) string) *Policy {
-	p := &Policy{set: set, catalog: &program.Catalog{}, real: real, problems: slices.Clip(set.Problems), notes: slices.Clip(set.Notes)}
+// executable, and resolve follows symbolic links.
+func Compile(set *config.Set, binary string, resolve func(string) string) *Policy {
+	p := &Policy{set: set, catalog: &program.Catalog{}, real: resolve, problems: slices.Clip(set.Problems), notes: slices.Clip(set.Notes)}
 	p.byName, p.byProgram = map[string][]*rule{}, make(map[string][]*rule, 16)
 	p.workDirs = sync.OnceValue(func() []string { return p.realPaths(append([]string{set.Project}, set.Directories...)) })
 	p.tempDirs = sync.OnceValue(func() []string { return p.realPaths([]string{"/tmp", "/var/folders"}) })

@@ -63,7 +63,7 @@ func parseRule(source config.Rule) rule {
 	if scoped && !closed || strings.TrimSpace(tool) != tool {
 		sloppy("it is not of the form Tool(...)")
 	}
-	r.tool, r.argument = properName(strings.TrimSpace(tool)), strings.TrimSpace(argument)
+	r.tool, r.argument = ProperName(strings.TrimSpace(tool)), strings.TrimSpace(argument)
 	if r.tool != tool && tool != "Task" {
 		sloppy("tool names are case-sensitive")
 	}
@@ -151,8 +151,8 @@ func (r *rule) classify(sloppy func(why string)) {
 	}
 }
 
-// properName returns the client's spelling of a tool's name.
-func properName(tool string) string {
+// ProperName returns the client's spelling of a tool's name.
+func ProperName(tool string) string {
 	if strings.EqualFold(tool, "Task") {
 		return "Agent"
 	}
@@ -194,6 +194,10 @@ func phrase(pattern, text string) bool {
 func (r *rule) matchesTool(req *Request) bool {
 	name, pattern := req.Call.Tool, r.tool
 	if r.Verdict.Stops() {
+		// A rule against a whole server holds for its resources too.
+		if strings.HasPrefix(pattern, "mcp__") && (name == "ReadMcpResourceTool" || name == "ListMcpResourcesTool") {
+			name = "mcp__" + strings.NewReplacer(".", "_", ":", "_", " ", "_").Replace(req.Fields["server"]) + "__"
+		}
 		name, pattern = strings.ToLower(name), strings.ToLower(pattern)
 	}
 	if !wildcard(pattern, name) && (r.tool != "Bash" || req.Call.Tool != "Monitor") {

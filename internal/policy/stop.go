@@ -28,7 +28,11 @@ func (o *objections) raise(r *rule, how match) {
 	switch {
 	case r == nil || how == no:
 	case how == yes && (e.Certainty == action.Certain || e.Verb == action.Execute && e.Certainty == action.Unknown):
-		o.add(r.reason(r.Verdict, e, ""))
+		why := ""
+		if r.kind == onPath && !r.edits && e.Verb != action.Read {
+			why = "what may not be read may not be changed"
+		}
+		o.add(r.reason(r.Verdict, e, why))
 	case e.Remedy != "" && (r.Verdict == action.Deny || r.class == baseline):
 		reason := r.reason(action.Deny, e, "the call's selection takes this in")
 		reason.Remedy = "Leave it out with " + e.Remedy
@@ -90,11 +94,8 @@ func (r *rule) reaches(req *Request, e *action.Effect) match {
 
 func (j *Judge) stopPath(req *Request, o *objections) {
 	e := o.effect
-	if r := j.pathRule(e); r != nil && j.mends(r, e) {
-		o.add(r.reason(action.Ask, e, "this file needs mending"))
-	} else {
-		o.raise(r, yes)
-	}
+	o.raise(j.pathRule(e), yes)
+	o.raise(j.removesVerge(e), yes)
 	if j.deletesEverything(e) {
 		if allow := j.commandAllow(e.Command); allow == nil || allow.kind != onCommand || !j.commandOf(allow).exact {
 			o.raise(j.special(massDeletion), yes)
@@ -119,7 +120,8 @@ func (j *Judge) stopPath(req *Request, o *objections) {
 }
 
 // mends reports whether a file tool works on a broken file of the user's, which
-// neither that file's own rules nor Verge's may keep from being repaired.
+// neither that file's own rules nor Verge's may keep from being repaired. The
+// fault itself makes the call ask.
 func (j *Judge) mends(r *rule, e *action.Effect) bool {
 	if j.call.Tool != "Read" && j.call.Tool != "Edit" && j.call.Tool != "Write" {
 		return false
@@ -148,14 +150,19 @@ func (j *Judge) stopCommand(o *objections) {
 		}
 		o.raise(r, how)
 	}
-	if changesVerge(cmd) {
+	if j.changesVerge(cmd) {
 		o.add(j.special(vergeCommand).reason(action.Deny, o.effect, ""))
 	}
 }
 
 // lineAllowed reports whether an allow rule spells out the whole command line.
 func (j *Judge) lineAllowed(req *Request) bool {
-	return slices.ContainsFunc(j.lines, func(r *rule) bool {
-		return r.Verdict == action.Allow && j.applies(r) && squeeze(r.argument) == squeeze(req.Line)
-	})
+	if j.spelledOut == nil {
+		line := squeeze(req.Line)
+		found := slices.ContainsFunc(j.lines, func(r *rule) bool {
+			return r.Verdict == action.Allow && j.applies(r) && squeeze(r.argument) == line
+		})
+		j.spelledOut = &found
+	}
+	return *j.spelledOut
 }

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,24 +10,44 @@ import (
 	"github.com/verge/verge/internal/program"
 )
 
+// maxArguments bounds the paths and URLs of one call.
+const maxArguments = 10_000
+
+// fileJob is what a tool does with the paths that it is given.
+type fileJob struct {
+	verb action.Verb
+	// reads is set when the content goes elsewhere too, and mayRead when it might.
+	reads, mayRead bool
+	// tree is set when a folder stands for all that it holds.
+	tree bool
+}
+
 // mcp records an MCP call: the tool itself, and the paths and URLs among its
 // arguments. What the server does with a path is judged from the tool's name.
 func (u *understanding) mcp() {
 	u.run(u.Call.Tool)
 	name := nameParts(u.Call.Tool[strings.LastIndex(u.Call.Tool, "__")+1:])
-	named := func(verbs string) bool {
-		return slices.ContainsFunc(name, func(part string) bool { return slices.Contains(strings.Fields(verbs), part) })
-	}
 	switch {
-	case named("delete remove rm unlink trash"):
-		u.arguments(action.Delete)
-	case named("move rename mv"):
-		u.arguments(action.Delete, action.Write)
-	case named("write edit create update append save put patch replace insert modify mkdir touch download screenshot"):
-		u.arguments(action.Write)
+	case among(name, "delete remove rm unlink trash"):
+		u.arguments(fileJob{verb: action.Delete, tree: true})
+	case among(name, "move rename mv"):
+		u.arguments(fileJob{verb: action.Delete, reads: true, tree: true})
+	case among(name, "write edit create update append save put patch replace insert modify mkdir touch download screenshot"):
+		// create_file writes its path, but create_gist sends it.
+		u.arguments(fileJob{verb: action.Write, mayRead: !among(name, "file files directory folder")})
 	default:
-		u.arguments(action.Read)
+		u.arguments(fileJob{verb: action.Read, tree: among(name, "grep ripgrep copy cp zip archive upload")})
 	}
+}
+
+// among reports whether any of the parts is one of the words in list.
+func among(parts []string, list string) bool {
+	for w := range strings.FieldsSeq(list) {
+		if slices.Contains(parts, w) {
+			return true
+		}
+	}
+	return false
 }
 
 // nameParts splits filePath, file_path and file-path alike.
@@ -42,43 +63,55 @@ func nameParts(name string) []string {
 }
 
 // arguments records what a tool does with each argument that is a path or a URL.
-func (u *understanding) arguments(verbs ...action.Verb) {
+func (u *understanding) arguments(job fileJob) {
+	found := 0
 	for _, arg := range u.input.strings {
-		parts := nameParts(arg.key)
-		last := ""
-		if len(parts) > 0 {
-			last = strings.TrimSuffix(parts[len(parts)-1], "s")
+		// The end of a key says what it holds, and a long key may stand over many values.
+		parts := nameParts(arg.key[max(len(arg.key)-64, 0):])
+		if len(parts) == 0 {
+			parts = []string{""}
 		}
-		is := func(keys string) bool { return slices.Contains(strings.Fields(keys), last) }
-		scheme, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(arg.value)), ":")
-		isURL := slices.Contains([]string{"http", "https", "ws", "wss", "ftp"}, scheme) && !strings.ContainsAny(strings.TrimSpace(arg.value), " \n")
-		name, isFile := action.FilePath(strings.TrimSpace(arg.value))
+		last := []string{strings.TrimSuffix(parts[len(parts)-1], "s")}
+		value := strings.TrimSpace(arg.value)
+		scheme, _, _ := strings.Cut(value, ":")
+		isURL := among([]string{strings.ToLower(scheme)}, "http https ws wss ftp") && !strings.ContainsAny(value, " \n")
+		name, isFile := action.FilePath(value)
 		switch {
-		case isFile && (is("uri url") || !strings.ContainsAny(name, " \n")):
-		case isURL && !is("content text body message string") || is("url endpoint host hostname") && arg.value != "":
-			u.connect(arg.value)
-			continue
-		case is("path file filename filepath dir directory directorie folder source src destination dest dst") || len(parts) > 1 && parts[0] == "file" && last == "name":
-			name = arg.value
+		case isFile && (among(last, "uri url") || !strings.ContainsAny(name, " \n")):
+			u.pathArgument(name, parts, job, false)
+		case isURL && !among(last, "content text body message string") || among(last, "url endpoint host hostname") && value != "":
+			u.connect(value)
+		case among(last, "path file filename filepath dir directory directorie folder source src destination dest dst") ||
+			parts[0] == "file" && last[0] == "name":
+			u.pathArgument(arg.value, parts, job, false)
+		case among(last, "uri from to target input output attachment location root"):
+			u.pathArgument(arg.value, parts, job, true)
 		default:
 			continue
 		}
-		for _, verb := range verbs {
-			if slices.ContainsFunc(parts, func(p string) bool { return p == "destination" || p == "dest" || p == "dst" || p == "output" }) {
-				verb = action.Write
-			}
-			u.mcpPath(name, verb)
+		if found++; found > maxArguments {
+			u.Recorder.Fail(fmt.Sprintf("the call names more than the limit of %d paths and URLs", maxArguments))
+			return
 		}
 	}
 }
 
-func (u *understanding) mcpPath(name string, verb action.Verb) {
-	tool := strings.ToLower(u.Call.Tool[strings.LastIndex(u.Call.Tool, "__")+1:])
-	use := program.Use{Verb: verb, Path: name, Tree: verb == action.Delete || strings.Contains(tool, "grep")}
+// pathArgument records the effects on one path. With guess, the key leaves open
+// whether it is a path at all, so it counts only if it names a guarded file.
+func (u *understanding) pathArgument(name string, key []string, job fileJob, guess bool) {
+	if among(key, "destination dest dst output to") || job.reads && among(key, "new target") {
+		job = fileJob{verb: action.Write}
+	}
+	uses := []program.Use{{Verb: job.verb, Path: name, Tree: job.tree, Guess: guess}}
+	if job.reads || job.mayRead {
+		uses = append(uses, program.Use{Verb: action.Read, Path: name, Tree: job.tree, Guess: guess || job.mayRead})
+	}
 	// A server starts in the project, and does not follow the agent's cd.
-	site := u.site()
-	u.touch(site, use)
-	if site.Dir = u.Config.Project; site.Dir != u.Call.Dir {
-		u.touch(site, use)
+	for _, dir := range slices.Compact([]string{u.Call.Dir, u.Config.Project}) {
+		site := u.site()
+		site.Dir = dir
+		for _, use := range uses {
+			u.touch(site, use)
+		}
 	}
 }

@@ -47,14 +47,14 @@ func (u *understanding) grep() error {
 	if kind := u.Fields["type"]; kind != "" {
 		words = append(words, "--type="+kind)
 	}
-	words = append(words, "--regexp=pattern", "--", u.path(cmp.Or(root, ".")))
+	words = append(words, "--regexp=pattern", "--", cmp.Or(tidied(u.path(root)), "."))
 	shell.Analyze(u.Recorder, u.Catalog, word.Join(words), u.Call.Dir, "")
 
 	reads := u.Recorder.Effects[:0]
 	for _, e := range u.Recorder.Effects {
 		if e.Verb == action.Read {
 			if e.Command = nil; e.Remedy != "" {
-				e.Remedy = "the glob argument, or a narrower path: " + e.Remedy
+				e.Remedy = "glob " + strings.TrimPrefix(e.Remedy, "-g ")
 			}
 			reads = append(reads, e)
 		}

@@ -37,7 +37,7 @@ func Understand(c Context, call action.Call) (*policy.Request, error) {
 	if call.Tool == "Task" {
 		call.Tool = "Agent"
 	}
-	in, err := parseInput(call.Input, strings.HasPrefix(call.Tool, "mcp__") || call.Tool == "ReadMcpResourceTool")
+	in, err := parseInput(call.Input, strings.HasPrefix(call.Tool, "mcp__") || call.Tool == "ReadMcpResourceTool" || call.Tool == "Monitor")
 	if err != nil {
 		return nil, fmt.Errorf("the input of %s cannot be read: %w", call.Tool, err)
 	}
@@ -55,9 +55,9 @@ func Understand(c Context, call action.Call) (*policy.Request, error) {
 func (u *understanding) effects() (err error) {
 	switch name := u.Call.Tool; name {
 	case "Bash", "Monitor":
-		if _, given := u.Fields["command"]; !given && name == "Monitor" {
+		if kind, given := u.input.kinds["command"]; (!given || kind == 'n') && name == "Monitor" {
 			u.run(name)
-			u.arguments(action.Read)
+			u.arguments(fileJob{verb: action.Read})
 			return nil
 		}
 		if u.Line, err = u.input.text("command"); err == nil {
@@ -82,7 +82,7 @@ func (u *understanding) effects() (err error) {
 	case "Skill":
 		return u.skill()
 	case "Agent":
-		if u.Subject = u.Fields["subagent_type"]; u.Subject == "" {
+		if u.Subject, err = u.input.optional("subagent_type"); u.Subject == "" {
 			u.Subject = "general-purpose"
 		}
 		u.run("agent " + u.Subject)
@@ -119,10 +119,18 @@ func (u *understanding) path(name string) string {
 func (u *understanding) touch(site reach.Site, use program.Use) {
 	use.Path = u.path(use.Path)
 	u.Recorder.Touch(site, use)
-	if tidy := path.Clean(strings.TrimSpace(use.Path)); strings.Contains(use.Path, "..") || strings.TrimSpace(use.Path) != use.Path {
+	if tidy := tidied(use.Path); tidy != use.Path {
 		use.Path = tidy
 		u.Recorder.Touch(site, use)
 	}
+}
+
+// tidied returns a path as a tool hands it to the kernel.
+func tidied(name string) string {
+	if name = strings.TrimSpace(name); name == "" {
+		return ""
+	}
+	return path.Clean(name)
 }
 
 func (u *understanding) file(field string, verb action.Verb) error {
