@@ -13,6 +13,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/policy"
 )
 
 // maxStdin bounds a command or input that is read from standard input.
@@ -44,6 +45,9 @@ func (a *app) checkCommand() *cobra.Command {
 			g := gate.Open(w.places, w.project)
 			call.Agent, call.Dir = agent, w.dir
 			call.Mode = cmp.Or(call.Mode, g.Config().DefaultMode, action.ModeDefault)
+			if agent != "" && !g.KnowsAgent(agent) {
+				a.msg.line("verge: no definition or rule names the agent %q, so it is judged like the main agent", agent)
+			}
 			if d := g.Check(call); a.json {
 				a.out.object(d)
 			} else {
@@ -76,6 +80,8 @@ func (a *app) callFrom(args []string, tool, input string) (action.Call, error) {
 		return bashCall(command), err
 	case tool == "":
 		return action.Call{}, errors.New("give a command, as in verge check 'git push', or --tool with --input")
+	case tool != "Task" && policy.ProperName(tool) != tool:
+		return action.Call{}, fmt.Errorf("--tool: names are case-sensitive; use %s", policy.ProperName(tool))
 	}
 	input, err := a.orStdin(cmp.Or(input, "{}"))
 	if err != nil {

@@ -40,10 +40,14 @@ func (a *app) doctor() error {
 			}
 		}
 	}
-	if slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.Status == setup.Fail }) {
+	if anyFailed(findings) {
 		return errFailed
 	}
 	return nil
+}
+
+func anyFailed(findings []setup.Finding) bool {
+	return slices.ContainsFunc(findings, func(f setup.Finding) bool { return f.Status == setup.Fail })
 }
 
 func (a *app) printFinding(w workspace, f setup.Finding) {

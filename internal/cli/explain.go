@@ -34,20 +34,6 @@ func printDecision(out *printer, w workspace, call action.Call, d action.Decisio
 	printReasons(out, w, d.Verdict, d.Reasons, 0)
 }
 
-// printVerdictLine prints a verdict on one line, with its strongest reason.
-func printVerdictLine(out *printer, w workspace, call action.Call, d action.Decision) {
-	why := ""
-	if len(d.Reasons) > 0 {
-		r := d.Reasons[0]
-		why = cmp.Or(r.Rule, w.shortText(r.Message))
-		if r.Effect != nil && r.Effect.Verb != action.Execute && d.Verdict.Stops() {
-			why = w.effectText(r.Effect) + ": " + why
-		}
-	}
-	what := w.callText(call.Tool, ledger.Target(call.Input))
-	out.line("  %-5s  %-32s  %s", verdictLabel(d.Verdict), ellipsize(what, 60), dim.of(ellipsize(why, 100)))
-}
-
 // printReasons explains a verdict by its reasons, of which omitted more are not
 // at hand. What is allowed is only listed when everything is.
 func printReasons(out *printer, w workspace, verdict action.Verdict, reasons []action.Reason, omitted int) {
@@ -104,7 +90,7 @@ func printBlocks(out *printer, w workspace, reasons []action.Reason) {
 		}
 		if r.Rule != "" {
 			field("rule", strings.TrimSpace(r.Rule+"  "+w.placeText(action.Source{File: r.File, Line: r.Line})))
-		} else {
+		} else if r.Effect != nil || !strings.Contains(r.Message, r.File) {
 			field("in", w.placeText(action.Source{File: r.File, Line: r.Line}))
 		}
 		field("why", message)

@@ -91,9 +91,12 @@ func (a *app) install(managed bool) error {
 		return nil
 	}
 
-	if result.Changed {
+	switch {
+	case anyFailed(result.Findings):
+		a.out.line("%s Calls may go unchecked until you mend what fails below.", yellow.of("Installed, but not working."))
+	case result.Changed:
 		a.out.line("%s Claude Code sessions that start from now on are checked.", green.of("Installed."))
-	} else {
+	default:
 		a.out.line("%s Nothing was changed.", green.of("Verge is already installed."))
 	}
 	if hint := pathHint(plan.Target); hint != "" {

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/inert"
 )
 
 // printer writes text that is safe to show in a terminal.
@@ -89,7 +88,7 @@ func (p *printer) object(v any) {
 	}
 	line := make([]byte, 0, len(data)+1)
 	for _, r := range string(data) {
-		if hidden(r) && r <= 0xffff {
+		if inert.Hidden(r) && r <= 0xffff {
 			line = fmt.Appendf(line, `\u%04x`, r)
 		} else {
 			line = utf8.AppendRune(line, r)
@@ -116,35 +115,11 @@ func (s shown) Format(f fmt.State, verb rune) {
 	if st, ok := arg.(styled); ok {
 		arg, look = st.text, st.style
 	}
-	text := visible(fmt.Sprintf(fmt.FormatString(f, verb), arg))
+	text := inert.Text(fmt.Sprintf(fmt.FormatString(f, verb), arg))
 	if s.colour && look != "" {
 		text = "\x1b[" + string(look) + "m" + text + "\x1b[0m"
 	}
 	_, _ = io.WriteString(f, text) // f is fmt's own buffer
-}
-
-// visible spells out, as Go would, the characters that a terminal acts on or
-// hides: controls, bidirectional and zero-width marks, and bytes that are not
-// UTF-8. Tabs stay.
-func visible(text string) string {
-	var b strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if hidden(r) || r == utf8.RuneError && size == 1 {
-			b.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			b.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return b.String()
-}
-
-func hidden(r rune) bool {
-	if r < utf8.RuneSelf {
-		return r != '\t' && unicode.IsControl(r)
-	}
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
 }
 
 // shortPath spells an absolute path as a person would: relative to the project

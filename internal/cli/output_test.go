@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/inert"
 )
 
 const hostile = "a\x1b[2J\r\nb\u009b\u202e\u200b\x7f é"
@@ -27,7 +27,7 @@ func TestJSONStaysText(t *testing.T) {
 	newPrinter(&b).object(hostile)
 	line := strings.TrimSuffix(b.String(), "\n")
 	var back string
-	if err := json.Unmarshal([]byte(line), &back); err != nil || back != hostile || visible(line) != line {
+	if err := json.Unmarshal([]byte(line), &back); err != nil || back != hostile || inert.Text(line) != line {
 		t.Errorf("%q reads back as %q: %v", line, back, err)
 	}
 }
@@ -43,16 +43,6 @@ func TestShortText(t *testing.T) {
 		if got := w.shortText(text); got != want {
 			t.Errorf("shortText(%q) = %q, want %q", text, got, want)
 		}
-	}
-}
-
-func TestVerdictLine(t *testing.T) {
-	var b strings.Builder
-	read := &action.Effect{Verb: action.Read, Target: "/app/.env", Certainty: action.Possible}
-	d := action.Decision{Verdict: action.Deny, Reasons: []action.Reason{{Verdict: action.Deny, Effect: read, Rule: "Read(./.env)"}}}
-	printVerdictLine(newPrinter(&b), workspace{project: "/app"}, bashCall("grep -r KEY ."), d)
-	if got, want := strings.Join(strings.Fields(b.String()), " "), "deny grep -r KEY . may read .env: Read(./.env)"; got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
