@@ -208,7 +208,7 @@ func (j *Judge) pathRule(e *action.Effect) *rule {
 		// The baseline refuses a selection that has a safe spelling, where a written ask asks.
 		outranks := strictest == nil || r.Verdict.Stricter(strictest.Verdict) ||
 			r.class == baseline && strictest.Verdict == action.Ask && strictest.class == written && e.Certainty == action.Possible
-		if !outranks || !r.against(e.Verb) || !j.applies(r) || j.excused(r, e) {
+		if !outranks || !r.against(e.Verb) || !j.applies(r) || j.excused(r, e) || j.exposes(r, e) {
 			continue
 		}
 		if j.covers(r, e.Target) || e.Real != "" && j.covers(r, e.Real) || e.Computed && j.couldCover(r, e) {

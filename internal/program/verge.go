@@ -6,6 +6,7 @@ var vergeItself = []Spec{{
 	Name: "verge", Style: Inherited, Flags: "--json -h|--help:info --version:info --policy=read",
 	Subs: []Spec{
 		{Name: "check", Plain: true, Flags: "--tool= --input= --mode= --agent=", Args: "text..."},
+		{Name: "run", Plain: true, Style: Ordered, Flags: "--level=", Args: "command"},
 		{Name: "version", Plain: true},
 		{Name: "help", Plain: true, Args: "text..."},
 	},

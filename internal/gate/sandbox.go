@@ -1,0 +1,62 @@
+package gate
+
+import (
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/ledger"
+	"github.com/verge/verge/internal/policy"
+	"github.com/verge/verge/internal/reach"
+	"github.com/verge/verge/internal/tool"
+	"github.com/verge/verge/internal/tree"
+)
+
+// Fences returns the rules on paths that a sandbox enforces for an agent, with
+// the baseline's home credentials if asked.
+func (g *Gate) Fences(agent string, credentials bool) *policy.Fences {
+	return g.policy.Fences(agent, credentials)
+}
+
+// ShellCall returns the call that runs a command line in a sandbox.
+func ShellCall(line, dir string) action.Call {
+	return action.Call{Client: "sandbox", Mode: action.ModeDefault, Tool: "Bash", Input: oneField("command", line), Dir: dir}
+}
+
+func oneField(name, value string) []byte {
+	input, _ := jsontext.AppendQuote([]byte(`{"`+name+`":`), value) // bad UTF-8 is replaced
+	return append(input, '}')
+}
+
+// Exposure returns the entry of sandbox.expose that applies to a shell call.
+func (g *Gate) Exposure(call action.Call) (config.Exposure, bool) {
+	if len(g.set.Sandbox.Expose) == 0 {
+		return config.Exposure{}, false
+	}
+	judge := g.policy.For(call, nil)
+	recorder := &reach.Recorder{View: tree.New(g.set.Places.Home), Project: g.set.Project, Guard: judge}
+	request, err := tool.Understand(tool.Context{Recorder: recorder, Catalog: g.policy.Catalog(), Config: g.set}, call)
+	if err != nil {
+		return config.Exposure{}, false
+	}
+	return judge.Exposure(request)
+}
+
+// Reach decides on a connection that a confined command asks for. Named is set
+// when the host is allowed without a wildcard.
+func (g *Gate) Reach(call action.Call, host string, port int) (reason action.Reason, named bool) {
+	return g.policy.For(call, nil).Reach(host, port)
+}
+
+// RecordConnection records what became of a confined command's connection.
+func (g *Gate) RecordConnection(call action.Call, host string, port int, allowed bool, why string) error {
+	call.Tool, call.Input = "Connect", oneField("url", host+":"+strconv.Itoa(port))
+	d := action.Decision{Verdict: action.Deny, Effects: []action.Effect{{Verb: action.Connect, Target: host, Certainty: action.Certain}}}
+	if allowed {
+		d.Verdict = action.Allow
+	}
+	d.Reasons = []action.Reason{{Verdict: d.Verdict, Effect: &d.Effects[0], Message: why}}
+	return ledger.Append(g.set.Places.State, ledger.Decided(call, g.set.Project, d))
+}
