@@ -23,33 +23,23 @@ import (
 // authority is the certificate authority of one run. Its key never leaves this
 // process's memory, and it can vouch only for the credentials' hosts.
 type authority struct {
-	pem []byte
+	issuer tls.Certificate
+	pem    []byte
 	// certificate is for all those hosts, and is made on first use.
 	certificate func() (tls.Certificate, error)
 }
 
 func newAuthority(secrets []secret) (*authority, error) {
-	from, until := time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
+	leaf := leafFor(secrets)
 	root := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: "Verge sandbox " + rand.Text()[:8]},
-		NotBefore: from, NotAfter: until,
+		NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter,
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true,
 		KeyUsage:                    x509.KeyUsageCertSign,
 		PermittedDNSDomainsCritical: true,
 	}
-	leaf := &x509.Certificate{
-		Subject:   pkix.Name{CommonName: "Verge sandbox proxy"},
-		NotBefore: from, NotAfter: until,
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	for _, s := range secrets {
-		if a, err := netip.ParseAddr(s.Host); err == nil {
-			leaf.IPAddresses = append(leaf.IPAddresses, a.AsSlice())
-			root.PermittedIPRanges = append(root.PermittedIPRanges, &net.IPNet{IP: a.AsSlice(), Mask: net.CIDRMask(a.BitLen(), a.BitLen())})
-		} else {
-			leaf.DNSNames = append(leaf.DNSNames, s.Host)
-		}
+	for _, ip := range leaf.IPAddresses {
+		root.PermittedIPRanges = append(root.PermittedIPRanges, &net.IPNet{IP: ip, Mask: net.CIDRMask(8*len(ip), 8*len(ip))})
 	}
 	// A kind of name that has no constraint is not limited at all.
 	if root.PermittedDNSDomains = leaf.DNSNames; leaf.DNSNames == nil {
@@ -63,9 +53,27 @@ func newAuthority(secrets []secret) (*authority, error) {
 		return nil, err
 	}
 	return &authority{
+		issuer:      issuer,
 		pem:         pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: issuer.Leaf.Raw}),
 		certificate: sync.OnceValues(func() (tls.Certificate, error) { return issue(leaf, &issuer) }),
 	}, nil
+}
+
+func leafFor(secrets []secret) *x509.Certificate {
+	leaf := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "Verge sandbox proxy"},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0),
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, s := range secrets {
+		if a, err := netip.ParseAddr(s.Host); err == nil {
+			leaf.IPAddresses = append(leaf.IPAddresses, a.AsSlice())
+		} else {
+			leaf.DNSNames = append(leaf.DNSNames, s.Host)
+		}
+	}
+	return leaf
 }
 
 // issue makes a key and its certificate, which signs itself if there is no issuer.
