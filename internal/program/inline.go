@@ -130,6 +130,12 @@ func (s *inlineScanner) statement(argument bool) inlineValue {
 	case s.language == inlinePython && (name == "import" || name == "from") && s.token.kind == inlineName:
 		s.imports(name == "from")
 		return inlineUnknown()
+	case s.language == inlineJavaScript && (s.is(":") || s.token.text == "as") && s.meaning(name) != "":
+		// A function is imported under another name: {execSync as run}.
+		if s.next(); s.token.kind == inlineName {
+			s.variables[s.token.text] = inlineValue{text: word.Any, name: name}
+		}
+		return inlineUnknown()
 	case name == "for":
 		s.loop = true
 		return inlineUnknown()
@@ -277,6 +283,9 @@ func (s *inlineScanner) postfix(value inlineValue) inlineValue {
 			closing := string(s.token.text[0] + 2) // in ASCII a bracket's partner is two on
 			s.next()
 			index := s.group(closing)
+			if value.name == "Dir" && len(index) > 0 {
+				s.list(index[0].text)
+			}
 			if value = inlineUnknown(); !environment || len(index) != 1 {
 				continue
 			}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/verge/verge/internal/glob"
+	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
 
@@ -23,7 +25,10 @@ const inlineCalls = `
 	read write: shutil.copy shutil.copy2 copyfile copyFile copyFileSync FileUtils.cp FileUtils.copy .copy;
 	readall write: copytree cpSync fs.cp cp_r;
 	move: os.rename os.replace shutil.move renameSync fs.rename promises.rename Deno.rename File.rename FileUtils.mv .rename .move;
+	text text readall: make_archive;
+	link: os.symlink os.link symlinkSync linkSync File.symlink ln_s .symlink;
 	list: listdir scandir readdirSync Dir.entries;
+	walk: os.walk;
 	glob: glob.glob iglob globSync Dir.glob .glob;
 	open: .open io.open codecs.open gzip.open builtins.open os.open openSync fs.open promises.open File.open File.new .fopen;
 	run: os.system os.popen subprocess.run subprocess.call check_call check_output Popen getoutput getstatusoutput pty.spawn execSync execFileSync execFile spawnSync
@@ -85,7 +90,7 @@ func (s *inlineScanner) call(name string, receiver inlineValue, args []inlineVal
 		return result
 	}
 	method := name[strings.LastIndexByte(name, '.')+1:]
-	if receiver.path || receiver.either || s.language == inlinePython && (strings.HasSuffix(method, "_text") || strings.HasSuffix(method, "_bytes") || method == "unlink" && len(args) == 0) {
+	if receiver.path || receiver.either && method != "replace" || s.language == inlinePython && (strings.HasSuffix(method, "_text") || strings.HasSuffix(method, "_bytes") || method == "unlink" && len(args) == 0) {
 		if value, ok := s.pathMethod(method, receiver, args); ok {
 			return value
 		}
@@ -105,6 +110,14 @@ func (s *inlineScanner) call(name string, receiver inlineValue, args []inlineVal
 		return inlineValue{text: s.dir, path: name == "Path.cwd"}
 	case method == "chdir":
 		s.dir = s.abs(first.text)
+	case receiver.items != nil && among("forEach map each", method):
+		for _, item := range receiver.items {
+			s.list(glob.Escape(item.text))
+		}
+	case method == "join" && word.Known(receiver.text) && first.items != nil:
+		return inlineValue{text: inlineJoinWith(first.items, receiver.text)}
+	case method == "join" && receiver.items != nil && word.Known(first.text):
+		return inlineValue{text: inlineJoinWith(receiver.items, first.text)}
 	case name == "shlex.split":
 		return inlineSplit(first.text)
 	case method == "split" && len(args) == 0 && word.Known(receiver.text):
@@ -122,14 +135,18 @@ func (s *inlineScanner) call(name string, receiver inlineValue, args []inlineVal
 	case receiver.text == word.Download:
 		return receiver
 	case len(args) > 0:
-		meaning, ok := s.meanings[name]
-		if !ok {
-			meaning = inlineMeaning(name)
-			s.meanings[name] = meaning
-		}
-		return s.tabled(meaning, args)
+		return s.tabled(s.meaning(name), args)
 	}
 	return result
+}
+
+func (s *inlineScanner) meaning(name string) string {
+	meaning, ok := s.meanings[name]
+	if !ok {
+		meaning = inlineMeaning(name)
+		s.meanings[name] = meaning
+	}
+	return meaning
 }
 
 func (s *inlineScanner) tabled(meaning string, args []inlineValue) inlineValue {
@@ -159,6 +176,16 @@ func (s *inlineScanner) tabled(meaning string, args []inlineValue) inlineValue {
 		return inlineValue{text: inlineJoin(args), path: meaning == "path"}
 	case "glob":
 		s.list(first.text)
+	case "walk":
+		// A walk of the whole project picks its files by tests that are not read.
+		if path.Clean(s.abs(first.text)) != s.run.World.Project() {
+			s.list(first.text + "/**/*")
+		}
+	case "link":
+		if len(args) > 1 && word.Known(s.abs(args[1].text)) {
+			s.touch(Write, args[1])
+			s.run.World.Make(s.dir, args[1].text, tree.Node{Kind: tree.Link, Link: first.text})
+		}
 	case "expand":
 		return s.expandHome(first)
 	case "same":
@@ -184,10 +211,15 @@ func (s *inlineScanner) tabled(meaning string, args []inlineValue) inlineValue {
 	return inlineUnknown()
 }
 
-func inlineJoin(parts []inlineValue) string {
+func inlineJoin(parts []inlineValue) string { return inlineJoinWith(parts, "/") }
+
+func inlineJoinWith(parts []inlineValue, joint string) string {
+	if len(parts) == 0 {
+		return ""
+	}
 	joined := parts[0].text
 	for _, part := range parts[1:] {
-		if joined += "/" + part.text; len(joined) > inlineMaxText {
+		if joined += joint + part.text; len(joined) > inlineMaxText {
 			return word.Any
 		}
 	}
@@ -211,7 +243,7 @@ func (s *inlineScanner) pathMethod(method string, p inlineValue, args []inlineVa
 		s.touch(Delete, p)
 	case "open":
 		s.open(append([]inlineValue{p}, args...))
-	case "rename":
+	case "rename", "replace":
 		s.tabled("move", append([]inlineValue{p}, args...))
 	case "expanduser", "resolve", "absolute":
 		return s.expandHome(p), true
@@ -259,6 +291,8 @@ func (s *inlineScanner) open(args []inlineValue) {
 	for i, arg := range args {
 		if arg.key == "mode" || i == 1 && arg.key == "" {
 			mode = arg.text
+		} else if arg.key == "file" {
+			name = arg
 		}
 	}
 	if s.language == inlinePerl && len(args) > 1 {

@@ -173,6 +173,10 @@ func (l *inlineLexer) delimited() string {
 		switch c := l.rest[i]; {
 		case c == '\\':
 			i++
+		case c == '#' && open == '"' && l.language == inlineRuby && strings.HasPrefix(l.rest[i:], "#{"):
+			// The code inside may have quotes of its own.
+			code, _, _ := strings.Cut(l.rest[i:], "}")
+			i += len(code)
 		case scripted && (c == '[' || c == ']'):
 			inClass = c == '['
 		case c == end && depth == 0 && !inClass, c == '\n' && open != '`' && l.language <= inlineJavaScript:

@@ -55,6 +55,7 @@ var wrappers = []Spec{
 		Name: "parallel", Style: Ordered | Lenient, Describe: runParallel,
 		Flags: "-j|--jobs|-P= -n|--max-args= -N= -a|--arg-file=read --joblog=write -S|--sshlogin=url",
 	},
+	{Name: "entr", Style: Ordered | Delegating, Flags: "-a -c -d -n -p -r -z", Args: "command"},
 	{
 		Name: "hyperfine", Style: Lenient, Describe: runEachAsScript,
 		Flags: `-w|--warmup= -r|--runs= -m|--min-runs= -M|--max-runs= -n|--command-name= -L|--parameter-list=text,text -S|--shell=code
