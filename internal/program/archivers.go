@@ -105,10 +105,8 @@ func runZip(r *Run) {
 	}
 	if r.Has("-sf", "-O") {
 		r.Use(Read, archive)
-	} else if r.Kind(archive) == tree.File {
-		r.Use(Edit, archive)
 	} else {
-		r.Use(Write, archive)
+		r.Use(Edit, archive) // zip adds to what is there
 	}
 	if r.Has("-d") {
 		return
@@ -196,7 +194,7 @@ func runUnzip(r *Run) {
 		return
 	}
 	archive := r.Operand(0)
-	if glob.HasWildcard(archive) && r.Kind(archive) == tree.Missing {
+	if glob.HasWildcard(archive) {
 		r.Unclear(archive) // unzip expands it
 	}
 	r.Use(Read, archive)
@@ -221,7 +219,8 @@ func runCompressor(r *Run) {
 	if r.Has("--files", "--filelist") {
 		files = append(slices.Clone(files), word.Any)
 	}
-	prints := r.Has("-c", "-t", "-l")
+	last := r.Last("-d", "-z", "-t", "-l")
+	prints := r.Has("-c") || last == "-t" || last == "-l"
 	mode := r.Last("-d", "-z")
 	unpacks := mode == "-d" || mode == "" && strings.Contains(r.Program, "un")
 	suffix, removes := ".gz", !r.Has("-k")

@@ -44,6 +44,9 @@ func filesPairs(r *Run, each func(source, target string)) {
 		if r.Has("-T") || r.Program == "ln" && r.Has("-n") && filesNode(r, destination, false).Kind == tree.Link {
 			inside = false
 		}
+		if kind := filesKind(r, destination); last > 1 && kind != tree.Folder && (kind != tree.Missing || filesRemoved(r, sources[0]) || filesRemoved(r, sources[last-1])) {
+			r.World.Touch(r.Dir, Use{Verb: action.Write, Path: destination}) // a pattern may match fewer files by then
+		}
 	}
 	for _, source := range sources {
 		target := destination
@@ -56,7 +59,7 @@ func filesPairs(r *Run, each func(source, target string)) {
 		default:
 			target = tree.Abs(destination, base)
 		}
-		if r.Has("-b", "--backup", "-S") && filesKind(r, target) != tree.Missing {
+		if r.Has("-b", "--backup", "-S") && (filesKind(r, target) != tree.Missing || filesNode(r, target, false).Kind == tree.Link) {
 			filesBackUp(r, target)
 		}
 		each(source, target)
@@ -64,6 +67,9 @@ func filesPairs(r *Run, each func(source, target string)) {
 			each(source, tree.Abs(destination, filesBase(source))) // it may be a folder
 		}
 		if inside && len(r.Operands) == 2 && !r.Has("-t") && filesRemoved(r, destination) {
+			if filesNode(r, path.Clean(destination), false).Kind == tree.Link {
+				r.Unclear(destination)
+			}
 			each(source, destination) // the folder may be gone
 		}
 	}
@@ -145,7 +151,7 @@ func filesArchive(r *Run) {
 func filesCopy(r *Run) {
 	recursive, links := r.Has("-r"), r.Last("-L", "-H", "-P", "-d", "-a")
 	capital := func(w string) bool { return strings.HasPrefix(w, "-") && strings.Contains(w, "R") }
-	if links == "" && (!recursive || filesBSD && !slices.ContainsFunc(r.Words, capital)) {
+	if links == "" && (!recursive || r.Has("-l") || filesBSD && !slices.ContainsFunc(r.Words, capital)) {
 		links = "-L"
 	}
 	follow := links == "-L" || links == "-H"
@@ -205,7 +211,7 @@ func filesMove(r *Run) {
 
 func filesLink(r *Run) {
 	filesPairs(r, func(source, target string) {
-		node := tree.Node{Kind: tree.Link, Link: source}
+		node := tree.Node{Kind: tree.Link, Link: source, Hard: !r.Has("-s")}
 		if !r.Has("-s") || r.Has("-r") {
 			node.Link = r.Abs(source)
 		}

@@ -70,6 +70,11 @@ func filesType(r *Run) {
 // filesTree refuses clusters such as -Io, since tree takes each letter's value
 // from the next word and not from the rest of the cluster.
 func filesTree(r *Run) {
+	for _, name := range r.Operands {
+		if r.Has("--gitignore") && filesKind(r, name) != tree.Folder {
+			r.Use(Read, name) // it takes a file for a list of patterns
+		}
+	}
 	for _, w := range r.Words[1:] {
 		i := strings.IndexAny(w, "LIPo")
 		if i > 0 && w[0] == '-' && w[1] != '-' && i < len(w)-1 && (w[i] != 'L' || !textIsNumber(w[i+1:])) {

@@ -42,9 +42,9 @@ func runRipgrep(r *Run) {
 		files = []string{""}
 	}
 	sel := ripgrepSelection(r)
-	// rg takes only one "./" off a path, and anchored ignore patterns then miss it.
-	if slices.ContainsFunc(files, func(name string) bool { return strings.HasPrefix(name, "././") || strings.HasPrefix(name, ".//") }) {
-		sel.GitIgnore, sel.IgnoreFiles = false, nil
+	// How many "./" rg takes off a path differs from one kind of pattern to the next.
+	if slices.ContainsFunc(files, func(name string) bool { return strings.HasPrefix(name+"/", "././") || strings.HasPrefix(name, ".//") }) {
+		sel = tree.Selection{Follow: sel.Follow}
 	}
 	var names string
 	if r.Has("--files") {

@@ -9,7 +9,8 @@ var systemTools = []Spec{
 	{Name: "sleep", Plain: true, Style: Abbreviated, Prints: Nothing, Describe: filesHarmlessWords},
 	{Name: "whoami logname", Plain: true, Style: Abbreviated, Prints: Names},
 	{Name: "id", Plain: true, Style: Abbreviated, Args: "text...", Describe: systemID, Flags: "-u|--user -g|--group -G|--groups -n|--name -r|--real"},
-	{Name: "groups users tty", Plain: true, Style: Abbreviated, Args: "text...", Flags: "-s"},
+	{Name: "groups tty", Plain: true, Style: Abbreviated, Args: "text...", Flags: "-s"},
+	{Name: "users", Plain: true, Args: "read"},
 	{
 		Name: "uname", Plain: true, Style: Abbreviated, Describe: systemName,
 		Flags: `-a|--all -s|--kernel-name -n|--nodename -r|--kernel-release -v|--kernel-version -m|--machine -p|--processor

@@ -365,6 +365,12 @@ func (x *expander) match(fields []string, f field) []string {
 		panic(limit("the pattern " + word.Show(text) + " has " + err.Error()))
 	}
 	x.spend(len(matches))
+	// Only old versions of Bash let .* match "..", and an extra word shifts the others.
+	if climbs := func(m string) bool { return strings.Count(m, "../") > strings.Count(text, "../") }; x.secondReading {
+		matches = slices.DeleteFunc(matches, climbs)
+	} else if slices.ContainsFunc(matches, climbs) {
+		x.differs = true
+	}
 	if dir, last := path.Split(abs); last == "*" && !glob.HasWildcard(dir) {
 		x.emptied = append(x.emptied, path.Clean(glob.Unescape(dir)))
 	}

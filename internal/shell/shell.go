@@ -50,8 +50,12 @@ type analysis struct {
 	steps   int
 	// differs is set when zsh would read the command line in another way.
 	differs bool
+	// secondReading is set during that reading.
+	secondReading bool
 	// concurrent is set when commands may run out of their written order.
 	concurrent bool
+	// replaying is set while they are analysed again, with all that they make in place.
+	replaying bool
 	// running holds the scripts being analysed, to end a cycle.
 	running []string
 	// pipes holds the text behind each process substitution, by its /dev/fd name.
@@ -86,11 +90,13 @@ func Analyze(rec *reach.Recorder, catalog *program.Catalog, command, dir, label 
 	if a.concurrent && rec.View.Relinked() {
 		// A link or file may be in place before the commands written ahead of it run.
 		rec.View.ForgetContents()
+		a.replaying = true
 		a.stmts(stmts, start, top)
+		a.replaying = false
 	}
 	if a.differs {
 		rec.View = tree.New(rec.View.Home)
-		top.zsh, top.possible = true, true
+		top.zsh, top.possible, a.secondReading = true, true, true
 		a.stmts(stmts, start, top)
 	}
 }

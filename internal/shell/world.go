@@ -107,6 +107,10 @@ func (w *world) Make(dir, name string, node tree.Node) {
 		}
 		for _, each := range w.Spread(name) {
 			w.spend(1)
+			w.concurrent = true // find may come upon what its own command has made
+			if w.replaying && w.View.Kind(reach.Abs(dir, each)) == tree.Missing {
+				w.run.Unclear(name)
+			}
 			w.Make(dir, each, node)
 		}
 	}

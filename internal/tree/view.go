@@ -65,6 +65,8 @@ type Node struct {
 	Kind Kind
 	// Link is the text of a symbolic link.
 	Link string
+	// Hard is set for a hard link, which a listing shows as a file.
+	Hard bool
 	// From is the real path that a copied, moved or extended node comes from.
 	From string
 	// Text is what the command line writes to a file, after the content of From.
@@ -182,7 +184,8 @@ func (v *View) origin(real string) string {
 		for dir != "/" && (v.made[dir].Kind != Folder || v.made[dir].From == "") {
 			dir = path.Dir(dir)
 		}
-		if dir == "/" {
+		// After cp -r src/. . the folder src is still itself.
+		if dir == "/" || Within(real, v.made[dir].From) && Within(v.made[dir].From, dir) {
 			break
 		}
 		real = v.made[dir].From + real[len(dir):]
@@ -248,6 +251,10 @@ func (v *View) Resolve(name string, follow bool) (Place, error) {
 		case "", ".":
 			continue
 		case "..":
+			if !word.Known(place.Real) {
+				place.Real += "/" + word.Any // the parent of a computed path is as unknown
+				continue
+			}
 			place.Real, place.Kind = place.Real[:max(strings.LastIndexByte(place.Real, '/'), 0)], Folder
 			continue
 		}
@@ -310,8 +317,14 @@ func (v *View) List(resolved string) ([]Child, error) {
 	v.mu.Unlock()
 	for name := range v.made {
 		if dir, base := path.Split(name); dir == resolved+"/" || dir == resolved || dir == from+"/" {
-			children = slices.DeleteFunc(slices.Clone(children), func(c Child) bool { return c.Name == base })
-			children = append(children, Child{base, v.Node(Abs(resolved, base)).Kind})
+			// What stands there now is listed too, since the step that replaces it may fail.
+			node := v.Node(Abs(resolved, base))
+			if node.Hard {
+				children = append(slices.Clip(children), Child{base, File})
+			}
+			if child := (Child{base, node.Kind}); !slices.Contains(children, child) {
+				children = append(slices.Clip(children), child)
+			}
 		}
 	}
 	return children, v.spend(len(children) + len(v.made))

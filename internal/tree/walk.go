@@ -196,10 +196,13 @@ func (e Entry) child(c Child) Entry {
 // was entered through a link of that name before, which also ends any cycle.
 func (w *walk) follow(f folder) (folder, bool) {
 	place, _ := w.view.Resolve(f.Real, true) // a loop is Missing
+	if place.Kind == Missing {
+		return f, true // find -L still prints it, and a write creates its target
+	}
 	f.Real, f.Kind = place.Real, place.Kind
 	f.cursor = f.cursor.Union(glob.Start(w.want.Patterns, f.Real))
 	if f.Kind != Folder {
-		return f, f.Kind != Missing
+		return f, true
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

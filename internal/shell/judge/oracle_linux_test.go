@@ -45,13 +45,16 @@ type prediction struct {
 	// excused is set when the effects are not claimed to be complete. A script
 	// needs a rule, but its effects are still all predicted if it could be read.
 	excused bool
+	// racesWithMove is set when mv may run while another command holds a folder open.
+	racesWithMove bool
 }
 
 func predict(catalog *program.Catalog, command string) prediction {
 	rec := &reach.Recorder{View: tree.New(home), Project: project, Guard: everyPath{}}
 	shell.Analyze(rec, catalog, command, project, "")
 	p := prediction{effects: rec.Effects}
-	excuse := func(reason string) prediction { return prediction{rec.Effects, reason, true} }
+	p.racesWithMove = strings.Contains(command, " & ") && p.runs("mv")
+	excuse := func(reason string) prediction { return prediction{unknown: reason, excused: true} }
 	if len(rec.Faults) > 0 {
 		return excuse("fault")
 	}
@@ -139,7 +142,9 @@ func (p prediction) comparesOnly() bool {
 			return slices.ContainsFunc(c.Flags, func(f action.Flag) bool { return slices.Contains(strings.Fields(names), f.Name) })
 		}
 		switch c.Sub[0] {
-		case "status", "ls-files", "describe":
+		case "ls-files", "describe":
+			return true
+		case "status":
 			return !has("-v --verbose")
 		case "diff", "diff-files", "diff-index":
 			return !has("-p --patch") && (c.Sub[0] != "diff" ||
@@ -165,7 +170,9 @@ func (p prediction) exempt(e event) bool {
 		return true
 	case inGit && (e.by == "git" || e.by == "" && e.kind != read && p.runs("git")):
 		return true
-	case e.kind == read && e.by == "git" && p.comparesOnly():
+	case e.kind == read && e.fresh && p.racesWithMove && p.foresees(event{kind: changed, path: e.path}):
+		return true
+	case e.kind == read && e.by == "git" && (e.retimed || p.comparesOnly()):
 		return true
 	case e.kind == read && (base == ".gitignore" || base == ".ignore"):
 		return e.by == "git" || e.by == "rg" || e.by == "fdfind" || e.by == "fd" || e.by == "tree"

@@ -38,6 +38,9 @@ type event struct {
 	by string
 	// folder is set for an open folder, and idle if no byte of the file was read.
 	folder, idle bool
+	// retimed is set for a file with a new time and its old size, and fresh for
+	// a path that the dummy tree lacks.
+	retimed, fresh bool
 }
 
 func environment() []string {

@@ -59,7 +59,9 @@ type entry struct {
 	mode     fs.FileMode
 	size     int64
 	modified int64
-	link     string
+	// inode tells a file from an equal one that has taken its place.
+	inode uint64
+	link  string
 }
 
 // dummyTree is the tree as every command finds it.
@@ -142,7 +144,8 @@ func survey() (entries map[string]entry, accessed []string) {
 				e.link, _ = os.Readlink(name)
 			default:
 				e.size, e.modified = info.Size(), info.ModTime().UnixNano()
-				if info.Sys().(*syscall.Stat_t).Atim.Nano() > e.modified {
+				stat := info.Sys().(*syscall.Stat_t)
+				if e.inode = stat.Ino; stat.Atim.Nano() > e.modified {
 					accessed = append(accessed, name)
 				}
 			}
@@ -160,6 +163,8 @@ func (t *dummyTree) restore(events []event) (changes []event, err error) {
 	for _, e := range events {
 		e.folder = t.entries[e.path].mode.IsDir() || after[e.path].mode.IsDir()
 		e.idle = !slices.Contains(accessed, e.path)
+		e.retimed = after[e.path].size == t.entries[e.path].size && after[e.path].modified != t.entries[e.path].modified
+		e.fresh = t.entries[e.path] == entry{}
 		changes = append(changes, e)
 	}
 	for _, name := range accessed {
@@ -200,6 +205,9 @@ func (t *dummyTree) restore(events []event) (changes []event, err error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	if !maps.Equal(after, t.entries) {
+		t.entries, _ = survey() // for the new inodes
 	}
 	return changes, nil
 }
