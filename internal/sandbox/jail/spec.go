@@ -50,6 +50,6 @@ type Strict struct {
 	// Ports are listened on at 127.0.0.1 inside the jail, which has no other network.
 	Ports []int
 	// Serve is called outside the jail, on a goroutine of its own, with the
-	// listener for each port. The listener is closed when the jail is empty.
+	// listener for each port. The listener is closed when the command ends.
 	Serve func(port int, inside net.Listener)
 }
