@@ -34,7 +34,7 @@ var (
 	anyRules = rapid.SliceOfN(rapid.SampledFrom([]string{
 		"Bash", "Bash(git *)", "Bash(git push *)", "Bash(git push --force *)", "Bash(npm run *)", "Bash(npm test)", "Bash(rm -rf *)", "Bash(cat *)",
 		"Bash(grep *)", "Bash(curl *)", "Bash(sh -c *)", "Bash(mytool *)", "Bash(* --version)", "Read", "Read(./**)", "Read(./.env)", "Read(secrets/**)",
-		"Read(docs/**)", "Read(~/**)", "Edit(./**)", "Edit(src/**)", "Write", "WebFetch", "WebFetch(domain:example.test)", "mcp__fs", "mcp__fs__read_*",
+		"Read(docs/**)", "Read(package.json)", "Read(~/**)", "Edit(./**)", "Edit(src/**)", "Write", "WebFetch", "WebFetch(domain:example.test)", "mcp__fs", "mcp__fs__read_*",
 	}), 0, 4)
 	anyCommand = rapid.SampledFrom([]string{
 		"ls src", "cat README.md", "cat .env", "cat vault/key.txt", "cat ~/notes.txt", "grep -r x .", "grep -r x docs", "git status", "git push",

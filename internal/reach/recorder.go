@@ -6,7 +6,9 @@
 package reach
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/glob"
@@ -69,7 +71,23 @@ func (r *Recorder) Snapshot(name string) (tree.Node, bool) {
 	if !ok || node.From == "" {
 		return node, ok
 	}
-	return node, !r.guarded(&action.Effect{Verb: action.Read, Target: clean(name), Real: node.From, Certainty: action.Certain})
+	return node, !r.secret(name, node)
+}
+
+// secret reports whether a file must not be looked into. One that is only asked
+// about may be, unless it is of the kind that holds credentials.
+func (r *Recorder) secret(name string, node tree.Node) bool {
+	e := action.Effect{Verb: action.Read, Target: clean(name), Real: node.From, Certainty: action.Certain}
+	id, verdict := r.Guard.Rule(&e)
+	return id != 0 && (verdict == action.Deny || !r.inProject(&e) || strings.HasPrefix(strings.ToLower(path.Base(node.From)), ".env"))
+}
+
+// Withheld reports whether there is a file at the absolute path name that Verge
+// will not look into. What it would make a program do is then unknown, so the
+// caller must record the read, or a rule on the file would hide its commands.
+func (r *Recorder) Withheld(name string) bool {
+	node, ok := r.View.Snapshot(name)
+	return ok && node.From != "" && r.secret(name, node)
 }
 
 // Text returns the content of a script or manifest that the agent may read.

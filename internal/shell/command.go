@@ -171,9 +171,15 @@ func (w *world) runByPath() {
 	if !word.Known(abs) || strings.HasPrefix(abs, "/usr/") || strings.HasPrefix(abs, "/bin/") {
 		return
 	}
-	w.Touch(w.state.dir, program.Use{Verb: action.Read, Path: w.run.Words[0], Guess: true})
 	node, ok := w.Snapshot(abs)
 	if !ok {
+		// People deny reading these folders to save context, not to stop their programs.
+		installed := func(name string) bool {
+			return slices.Contains([]string{"node_modules", ".venv", "venv", "vendor", "dist", "build", "target"}, name)
+		}
+		if w.Withheld(abs) && !slices.ContainsFunc(strings.Split(strings.TrimPrefix(path.Clean(abs), w.Project()), "/"), installed) {
+			w.Touch(w.state.dir, program.Use{Verb: action.Read, Path: w.run.Words[0]})
+		}
 		return
 	}
 	head, _ := w.View.Content(node, 256)

@@ -94,6 +94,9 @@ func (w *world) Text(dir, name string) (string, bool) {
 		return "", false
 	}
 	text, ok := w.Recorder.Text(abs)
+	if !ok && w.Withheld(abs) {
+		w.Touch(dir, program.Use{Verb: action.Read, Path: name})
+	}
 	w.spend(1 + len(text)/256)
 	return w.Unfold(text), ok
 }
