@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/verge/verge/internal/hook"
+	"github.com/verge/verge/internal/sandbox"
 )
 
 // errFailed ends a command with status 1. The command has already said why.
@@ -39,6 +40,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if len(args) > 0 && args[0] == "hook" && (len(args) != 2 || args[1] != "--help" && args[1] != "-h") {
 		return hook.Main(args[1:], stdin, stdout, stderr)
 	}
+	sandbox.Main()
 	a := &app{in: bufio.NewReader(stdin), out: newPrinter(stdout), msg: newPrinter(stderr)}
 	root := a.rootCommand()
 	root.SetArgs(args)
@@ -54,6 +56,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 0
 	case errors.Is(err, errFailed):
 		return 1
+	}
+	if status := exitStatus(0); errors.As(err, &status) {
+		return int(status)
 	}
 	for line := range strings.SplitSeq("verge: "+strings.TrimSpace(err.Error()), "\n") {
 		a.msg.line("%s", line)
@@ -77,6 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.doctorCommand(),
 		a.uninstallCommand(),
 		a.hookCommand(),
+		a.runCommand(),
 		a.trustCommand(),
 		a.checkCommand(),
 		a.policyCommand(),

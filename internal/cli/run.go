@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/sandbox"
+)
+
+// exitStatus ends Verge with the status of the command that it ran.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+func (a *app) runCommand() *cobra.Command {
+	var level string
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
+		Short: "Run a command with your rules enforced by the kernel",
+		Long: `Run a command so that neither it nor anything it starts can get past your
+Read and Edit denies. The exit status is the command's own.
+
+  rules      your denies, and Verge's own files (the default)
+  strict     also limits writes, secret variables, sockets and the network
+  landlock   weaker than rules, for machines that refuse namespaces`,
+		Example: "  verge run -- npm test\n  verge run --level strict -- claude",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			w, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			status, err := sandbox.Run(gate.Open(w.places, w.project), sandbox.Options{
+				Command: args, Dir: w.dir, Level: sandbox.Level(level),
+				Report: func(line string) { a.msg.line("%s", line) },
+			})
+			if err == nil && status != 0 {
+				return exitStatus(status)
+			}
+			return err
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().StringVar(&level, "level", "", "confine at `LEVEL`: rules, strict or landlock (default: the policy's, or rules)")
+	a.policyFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,52 @@
+package sandbox
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/sandbox/jail"
+	"github.com/verge/verge/internal/tree"
+)
+
+// Description says what a launch would enforce now.
+type Description struct {
+	Level            Level
+	Hidden, ReadOnly []jail.Limit
+	// Exemptions are the ways in which the sandbox is looser than the rules on
+	// purpose, and Unenforced what it cannot do. Both are sentences.
+	Exemptions, Unenforced []string
+}
+
+// Describe plans a launch without making one. An empty level means the policy's.
+func Describe(g *gate.Gate, level Level) (Description, error) {
+	l, err := newLaunch(g, Options{Command: []string{"true"}, Level: level, Dir: g.Config().Project})
+	if err != nil {
+		return Description{}, err
+	}
+	p, err := l.plan(lifts{})
+	if err != nil {
+		return Description{}, err
+	}
+	spec, view := l.spec(p, nil, nil, ""), tree.New(l.set.Places.Home)
+	d := Description{Level: l.Level, Hidden: spec.Hidden, ReadOnly: spec.ReadOnly, Exemptions: p.exempt, Unenforced: p.gaps}
+	if p.hidesKeys(view.Real(l.set.Places.Home + "/.ssh")) {
+		d.Exemptions = append(d.Exemptions, "ssh can sign with your keys through an agent, and cannot read them")
+	}
+	if repo := view.Repository(view.Real(l.set.Checkout)); repo != nil {
+		d.Exemptions = append(d.Exemptions,
+			"git "+strings.ReplaceAll(gitComparing, " ", ", ")+" may read hidden files that equal what git already stores",
+			"git "+strings.ReplaceAll(gitUpdating, " ", ", ")+" may also update tracked files that rules protect; hooks may not")
+		if slices.ContainsFunc(p.limits, func(l limit) bool { return l.hidden && tree.Within(l.Path, repo.Root) }) {
+			d.Unenforced = append(d.Unenforced, "a secret that was committed can be read from git's history")
+		}
+	}
+	for _, exposure := range l.set.Sandbox.Expose {
+		d.Exemptions = append(d.Exemptions, exposure.Command.Text+" may read "+strings.Join(texts(exposure.Paths), ", ")+" (sandbox.expose)")
+	}
+	d.Unenforced = append(d.Unenforced, "a file that appears after a command's launch is masked from the next launch on")
+	if l.Level != Strict {
+		d.Unenforced = append(d.Unenforced, "ask rules, the baseline and rules on hosts are left to the hook; the network and local services are open")
+	}
+	return d, nil
+}

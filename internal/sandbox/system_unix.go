@@ -1,0 +1,48 @@
+//go:build unix
+
+package sandbox
+
+import (
+	"net"
+	"os"
+	"syscall"
+)
+
+// sharedInode identifies a regular file that has more than one name.
+func sharedInode(name string) (inode, bool) {
+	var info syscall.Stat_t
+	if syscall.Lstat(name, &info) != nil || info.Mode&syscall.S_IFMT != syscall.S_IFREG || info.Nlink < 2 {
+		return inode{}, false
+	}
+	return inode{uint64(info.Dev), info.Ino}, true //nolint:unconvert // Dev is narrower on macOS
+}
+
+// sendFiles passes on standard input, output and error.
+func sendFiles(conn *net.UnixConn) error {
+	_, _, err := conn.WriteMsgUnix([]byte{0}, syscall.UnixRights(0, 1, 2), nil)
+	return err
+}
+
+func receiveFiles(conn *net.UnixConn) (files []*os.File) {
+	control := make([]byte, syscall.CmsgSpace(3*4))
+	_, n, _, _, err := conn.ReadMsgUnix(make([]byte, 1), control)
+	if err != nil {
+		return nil
+	}
+	messages, _ := syscall.ParseSocketControlMessage(control[:n]) // the caller counts the files
+	for _, message := range messages {
+		descriptors, _ := syscall.ParseUnixRights(&message)
+		for _, fd := range descriptors {
+			files = append(files, os.NewFile(uintptr(fd), "descriptor"))
+		}
+	}
+	return files
+}
+
+// become replaces this process with the command.
+func become(command []string) error { return syscall.Exec(command[0], command, os.Environ()) }
+
+// openPlain opens a file for reading, without following a link or waiting on a FIFO.
+func openPlain(name string) (*os.File, error) {
+	return os.OpenFile(name, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+}
