@@ -123,10 +123,10 @@ func filesLand(r *Run, node tree.Node, target string, replace bool) {
 		return
 	}
 	view := r.World.Tree()
-	if real := view.Real(r.Abs(target)); tree.Within(real, node.From) {
+	if resolved := view.Real(r.Abs(target)); tree.Within(resolved, node.From) {
 		// A folder inside itself has no end. mv refuses, and cp stops somewhere.
 		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: target, Tree: true})
-		if r.Program != "mv" && real != node.From {
+		if r.Program != "mv" && resolved != node.From {
 			r.Unclear(target)
 		}
 		return

@@ -64,17 +64,17 @@ func (r *Recorder) takeIn(site Site, use program.Use, sel *tree.Selection, want 
 	for _, entry := range entries {
 		e := site.possible().effect(use)
 		e.Target, e.Folder = entry.Path, entry.Kind == tree.Folder
-		real := entry.Real
+		resolved := entry.Real
 		if entry.Kind == tree.Link && want.Links {
-			real = r.View.Real(real)
+			resolved = r.View.Real(resolved)
 		} else if use.Verb == action.Read && (entry.Kind == tree.Link || e.Folder) {
 			continue
 		}
-		if real != e.Target {
-			e.Real = real
+		if resolved != e.Target {
+			e.Real = resolved
 		}
 		rule, _ := r.Guard.Rule(&e)
-		if rule == 0 && (e.Real == "" || r.inProject(&e) || r.withinRoots(real, sel)) {
+		if rule == 0 && (e.Real == "" || r.inProject(&e) || r.withinRoots(resolved, sel)) {
 			continue
 		}
 		// Leave out the topmost guarded name, if the walk went through it.
@@ -100,8 +100,8 @@ func (r *Recorder) takeIn(site Site, use program.Use, sel *tree.Selection, want 
 	return entries
 }
 
-func (r *Recorder) withinRoots(real string, sel *tree.Selection) bool {
+func (r *Recorder) withinRoots(resolved string, sel *tree.Selection) bool {
 	return slices.ContainsFunc(sel.Roots, func(root string) bool {
-		return tree.Within(real, r.View.Real(tree.Abs(sel.Dir, root)))
+		return tree.Within(resolved, r.View.Real(tree.Abs(sel.Dir, root)))
 	})
 }

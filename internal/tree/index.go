@@ -20,15 +20,15 @@ type trackedFile struct {
 	size, sec, nanos uint32
 }
 
-func (x *index) has(real string) bool {
-	_, found := slices.BinarySearchFunc(x.files, strings.TrimPrefix(real, x.root+"/"),
+func (x *index) has(resolved string) bool {
+	_, found := slices.BinarySearchFunc(x.files, strings.TrimPrefix(resolved, x.root+"/"),
 		func(f trackedFile, name string) int { return strings.Compare(f.name, name) })
 	return found
 }
 
 // changed compares size and time, as git does first. The file is not opened.
-func (f trackedFile) changed(real string) bool {
-	info, err := os.Lstat(real)
+func (f trackedFile) changed(resolved string) bool {
+	info, err := os.Lstat(resolved)
 	return err != nil || uint32(info.Size()) != f.size || uint32(info.ModTime().Unix()) != f.sec ||
 		f.nanos != 0 && uint32(info.ModTime().Nanosecond()) != f.nanos
 }

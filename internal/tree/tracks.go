@@ -1,9 +1,9 @@
 package tree
 
 // Tracks reports whether the index is known to hold the file at the real path.
-func (r *Repository) Tracks(real string) bool {
+func (r *Repository) Tracks(resolved string) bool {
 	index := r.index()
-	return index != nil && index.has(real)
+	return index != nil && index.has(resolved)
 }
 
 // Excludes returns the text of the user's own ignore file.
