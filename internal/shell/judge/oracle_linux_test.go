@@ -102,11 +102,11 @@ func (p prediction) foresees(e event) bool {
 
 // names reports whether target is the very path. An ellipsis stands for a part
 // of one name, such as the suffix that split or mktemp adds.
-func names(target, real string) bool {
+func names(target, resolved string) bool {
 	if target = word.Show(target); !strings.Contains(target, "…") {
-		return target == real
+		return target == resolved
 	}
-	ok, _ := path.Match(strings.NewReplacer("…", "*", "*", `\*`, "?", `\?`, "[", `\[`, `\`, `\\`).Replace(target), real)
+	ok, _ := path.Match(strings.NewReplacer("…", "*", "*", `\*`, "?", `\?`, "[", `\[`, `\`, `\\`).Replace(target), resolved)
 	return ok
 }
 
