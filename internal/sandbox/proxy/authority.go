@@ -100,7 +100,14 @@ func writeBundles(folder string, authority []byte) ([]string, error) {
 	}
 	var env []string
 	system, bundles := systemRoots(), map[string]string{}
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO"} {
+	names := []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO"}
+	// These outrank the ones above, so they need the authority only where they are set.
+	for _, name := range []string{"npm_config_cafile", "NPM_CONFIG_CAFILE", "PIP_CERT", "AWS_CA_BUNDLE"} {
+		if os.Getenv(name) != "" {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
 		source := firstFile(os.Getenv(name), system)
 		if bundles[source] == "" {
 			roots, err := os.ReadFile(source)

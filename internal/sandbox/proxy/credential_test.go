@@ -133,9 +133,11 @@ func TestAuthorityVouchesForItsHostsAlone(t *testing.T) {
 func TestBundlesKeepTheUsersRoots(t *testing.T) {
 	own := filepath.Join(t.TempDir(), "company.pem")
 	must(t, os.WriteFile(own, []byte("company root\n"), 0o600))
-	t.Setenv("NODE_EXTRA_CA_CERTS", own)
-	w := start(t, setting{change: holding("a.example.com", nil)})
-	contains(t, w.shell("cat", `cat "$NODE_EXTRA_CA_CERTS"`), "-----END CERTIFICATE-----\ncompany root")
+	for _, name := range []string{"NODE_EXTRA_CA_CERTS", "npm_config_cafile"} {
+		t.Setenv(name, own)
+		w := start(t, setting{change: holding("a.example.com", nil)})
+		contains(t, w.shell("cat", `cat "$`+name+`"`), "-----END CERTIFICATE-----\ncompany root")
+	}
 }
 
 func TestBadCredentials(t *testing.T) {
