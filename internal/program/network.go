@@ -24,7 +24,7 @@ var networkTools = []Spec{
 	{Name: "sshpass", Style: Ordered, Flags: "-p= -f= -d= -P= -e -v", Args: "command", Env: "SSHPASS"},
 	{Name: "ssh-copy-id", External: "change", Flags: "-i= -p= -o= -F= -t= -f -n -s -x", Describe: sshSession},
 	{Name: "ssh-keyscan", Args: "url...", Flags: "-4 -6 -c -D -H -q -v -f=read -p= -T= -t= -O="},
-	{Name: "ssh-add", Style: Lenient, Flags: "-l -L -d -D -t= -E= -s=code -S=code"},
+	{Name: "ssh-add", Style: Lenient, Flags: "-l -L -d -D -t= -E= -s=code -S=code", Args: "read..."},
 	{
 		Name: "ssh-keygen", Describe: sshKeygen,
 		Flags: `-A -B -c -e -H -h -i -k -K -L -l -o -p -Q -q -U -u -v -y -a= -b= -C= -D=code -E= -F= -f= -I= -M= -m= -N= -n= -O= -P= -R= -r= -s=

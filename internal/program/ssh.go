@@ -119,10 +119,9 @@ func sshKeygen(r *Run) {
 	case r.Has("-R", "-H"):
 		r.Use(Write, cmp.Or(file, path.Join(r.World.Tree().Home, ".ssh/known_hosts")))
 	case r.Has("-l", "-y", "-e", "-i", "-B", "-L", "-F", "-Q", "-r", "-Y", "-s"):
-		// These print only what is public about a key.
-		r.Use(Stat, file)
+		r.Use(Read, file)
 	case r.Has("-p", "-c"):
-		r.Use(Write, file)
+		r.Use(Edit, file)
 	default:
 		file = cmp.Or(file, path.Join(r.World.Tree().Home, ".ssh/id_"+cmp.Or(r.Value("-t"), "ed25519")))
 		r.Each(Write, []string{file, file + ".pub"})

@@ -61,6 +61,7 @@ var wrappers = []Spec{
 		Flags: `-w|--warmup= -r|--runs= -m|--min-runs= -M|--max-runs= -n|--command-name= -L|--parameter-list=text,text -S|--shell=code
 			-p|--prepare=shell -s|--setup=shell -c|--cleanup=shell --export-json=write --export-csv=write --export-markdown=write`,
 	},
+	{Name: "hub", Style: Raw, Describe: runHub},
 	{Name: "rtk", Plain: true, Style: Ordered, Flags: "-v|--verbose -u|--ultra-compact --version:info", Describe: runRtk},
 	{Name: "tmux", Style: Raw, Describe: runTmux},
 }
@@ -116,6 +117,9 @@ func runEachAsScript(r *Run) {
 		r.World.Start(Child{Shell: true, Script: script, Dir: r.Dir, How: Delegated})
 	}
 }
+
+// runHub follows hub, which hands git every command that is not its own.
+func runHub(r *Run) { r.Wrap(append([]string{"git"}, r.Operands...)) }
 
 // runRtk follows rtk, which runs a command and shortens its output. For some
 // names it runs another program in the command's place, so only deny rules apply.
