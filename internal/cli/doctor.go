@@ -1,25 +1,39 @@
 package cli
 
 import (
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/hook"
+	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/setup"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var appArmor bool
+	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Prove that the hook works in this project",
-		Long: `Prove that the hook works in this project.
+		Short: "Prove that the hook and the sandbox work in this project",
+		Long: `Prove that the hook and the sandbox work in this project.
 
 It runs the installed hook on a test call, which must be refused and recorded,
-and names any setting that switches the hook off. The status is 1 if a check fails.`,
+and names any setting that switches the hook off. It has the sandbox refuse a dummy
+file, and lists what that masks and exempts. The status is 1 if a check fails.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return a.doctor() },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !appArmor {
+				return a.doctor()
+			}
+			// Whoever can replace the program gains its right, so it is root's copy.
+			_, err := io.WriteString(cmd.OutOrStdout(), jail.AppArmorProfile(setup.ForMachine(config.Places{}).Program()))
+			return err
+		},
 	}
+	cmd.Flags().BoolVar(&appArmor, "apparmor", false, "print an AppArmor profile that lets the managed installation make namespaces")
+	return cmd
 }
 
 func (a *app) doctor() error {
@@ -28,8 +42,8 @@ func (a *app) doctor() error {
 		return err
 	}
 	wiring := hook.Survey(w.places, w.project)
-	findings := append(setup.Inspect(wiring), setup.Prove(wiring)...)
-	for _, status := range []setup.Status{setup.OK, setup.Warn, setup.Fail} {
+	findings := slices.Concat(setup.Inspect(wiring), setup.Prove(wiring), examineSandbox(w, wiring))
+	for _, status := range []setup.Status{setup.OK, setup.Note, setup.Warn, setup.Fail} {
 		for _, finding := range findings {
 			switch {
 			case finding.Status != status:
@@ -51,7 +65,7 @@ func anyFailed(findings []setup.Finding) bool {
 }
 
 func (a *app) printFinding(w workspace, f setup.Finding) {
-	look := map[setup.Status]style{setup.OK: green, setup.Warn: yellow, setup.Fail: red}[f.Status]
+	look := map[setup.Status]style{setup.OK: green, setup.Note: dim, setup.Warn: yellow, setup.Fail: red}[f.Status]
 	place := ""
 	if f.File != "" {
 		f.File = w.short(f.File)

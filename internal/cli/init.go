@@ -16,23 +16,26 @@ import (
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/hook"
+	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/setup"
 )
 
 func (a *app) initCommand() *cobra.Command {
-	var managed bool
+	var managed, noSandbox bool
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Install Verge as a hook of Claude Code",
-		Long: `Install Verge as a hook of Claude Code, for all your projects.
+		Long: `Install Verge as a hook of Claude Code, for all your projects. Where the machine
+supports it, each command of the agent then runs in the sandbox.
 
 It shows the change first, keeps a backup and leaves the rest of your settings
 as they are. Run it again to upgrade or repair; 'verge uninstall' undoes it.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return a.install(managed) },
+		RunE: func(*cobra.Command, []string) error { return a.install(managed, !noSandbox) },
 	}
 	a.yesFlag(cmd)
 	cmd.Flags().BoolVar(&managed, "managed", false, "install for every user, where no repository can switch it off (needs root)")
+	cmd.Flags().BoolVar(&noSandbox, "no-sandbox", false, "do not run the agent's commands in the sandbox")
 	return cmd
 }
 
@@ -67,7 +70,7 @@ func resultOf(plan *setup.Plan) setupResult {
 	return setupResult{Changed: !plan.Empty(), Settings: plan.Settings, Program: plan.Program(), Backup: plan.Backup}
 }
 
-func (a *app) install(managed bool) error {
+func (a *app) install(managed, confine bool) error {
 	w, err := a.workspace()
 	if err != nil {
 		return err
@@ -76,6 +79,8 @@ func (a *app) install(managed bool) error {
 	if err != nil {
 		return err
 	}
+	support := jail.Probe()
+	in.Confine = confine && support.Rules && !setup.PrefixInEnvironment()
 	plan, err := setup.PlanInstall(setupTarget(w.places, managed), in)
 	if err != nil {
 		return err
@@ -85,7 +90,11 @@ func (a *app) install(managed bool) error {
 		return err
 	}
 	wiring := hook.Survey(w.places, w.project)
-	result.Findings, result.Samples = setup.Inspect(wiring), sampleVerdicts(w, wiring.Gate)
+	box, _ := inspectSandbox(wiring, support)
+	result.Findings, result.Samples = setup.Inspect(wiring), sampleVerdicts(w, wiring.Gate, box.Status == setup.OK)
+	if confine {
+		result.Findings = append(result.Findings, box)
+	}
 	if a.json {
 		a.out.object(result)
 		return nil
@@ -182,7 +191,7 @@ type sampleVerdict struct {
 
 // sampleVerdicts checks a few commands that show what changes in this project:
 // harmless ones that used to prompt, and other spellings of what its rules stop.
-func sampleVerdicts(w workspace, g *gate.Gate) []sampleVerdict {
+func sampleVerdicts(w workspace, g *gate.Gate, confined bool) []sampleVerdict {
 	stopped := "git push --force"
 	for _, rule := range g.Config().Rules {
 		text, isBash := strings.CutPrefix(rule.Text, "Bash(")
@@ -199,11 +208,14 @@ func sampleVerdicts(w workspace, g *gate.Gate) []sampleVerdict {
 	var samples []sampleVerdict
 	for _, command := range commands {
 		call := bashCall(command)
-		call.Dir, call.Mode = w.project, g.Config().DefaultMode
+		call.Dir, call.Mode, call.Confined = w.project, g.Config().DefaultMode, confined
 		d := g.Check(call)
 		sample := sampleVerdict{Command: command, Verdict: d.Verdict}
 		if len(d.Reasons) > 0 {
 			sample.Reason = d.Reasons[0]
+		}
+		if confined && d.Verdict == action.Allow && strings.Contains(command, "API_KEY") {
+			sample.Reason = action.Reason{Verdict: d.Verdict, Message: "the sandbox hides the files that your rules deny"}
 		}
 		samples = append(samples, sample)
 	}

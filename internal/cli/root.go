@@ -12,12 +12,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/verge/verge/internal/hook"
 	"github.com/verge/verge/internal/sandbox"
+	"github.com/verge/verge/internal/session"
 )
 
 // errFailed ends a command with status 1. The command has already said why.
@@ -41,6 +44,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return hook.Main(args[1:], stdin, stdout, stderr)
 	}
 	sandbox.Main()
+	if filepath.Base(os.Args[0]) == session.PrefixName {
+		return prefixMain(os.Args[0], args, stderr)
+	}
 	a := &app{in: bufio.NewReader(stdin), out: newPrinter(stdout), msg: newPrinter(stderr)}
 	root := a.rootCommand()
 	root.SetArgs(args)

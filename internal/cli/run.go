@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/sandbox"
+	"github.com/verge/verge/internal/sandbox/jail"
 )
 
 // exitStatus ends Verge with the status of the command that it ran.
@@ -32,14 +32,18 @@ Read and Edit denies. The exit status is the command's own.
 			if err != nil {
 				return err
 			}
-			status, err := sandbox.Run(gate.Open(w.places, w.project), sandbox.Options{
+			status, err := w.confine(sandbox.Options{
 				Command: args, Dir: w.dir, Level: sandbox.Level(level),
 				Report: func(line string) { a.msg.line("%s", line) },
 			})
-			if err == nil && status != 0 {
-				return exitStatus(status)
+			if status == 0 {
+				return err
 			}
-			return err
+			if err != nil {
+				a.msg.line("verge: %s", err.Error())
+			}
+			jail.Reraise(status)
+			return exitStatus(status)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

@@ -11,14 +11,18 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/verge/verge/internal/sandbox"
+	"github.com/verge/verge/internal/sandbox/jail"
+	"github.com/verge/verge/internal/session"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected output in testdata")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
-		"verge": func() { os.Exit(Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
-	})
+	sandbox.Main()
+	verge := func() { os.Exit(Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+	testscript.Main(m, map[string]func(){"verge": verge, session.PrefixName: verge})
 }
 
 // TestScripts runs each transcript in testdata with HOME at $WORK/home. Beside
@@ -32,6 +36,13 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		UpdateScripts:       *update,
 		RequireExplicitExec: true,
+		// [sandbox] holds where commands can be confined, which CI must provide.
+		Condition: func(name string) (bool, error) {
+			if name != "sandbox" {
+				return false, errors.New("unknown condition")
+			}
+			return os.Getenv("CI") != "" || jail.Probe().Strict, nil
+		},
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Setenv("HOME", home)

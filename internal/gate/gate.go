@@ -73,6 +73,10 @@ func (g *Gate) Check(call action.Call) (d action.Decision) {
 	if err != nil {
 		return refusal(err.Error(), "Send the call again with valid input.")
 	}
+	if call.Confined && request.MayUnmask() {
+		call.Confined = false
+		return g.Check(call)
+	}
 	return judge.Decide(request)
 }
 

@@ -160,6 +160,12 @@ func (p *Policy) addSelfProtection(binary string) {
 		r.class = protective
 		p.add(&r)
 	}
+	// An installation has several programs, and each protects them all.
+	if tree.Within(binary, "/opt/verge") {
+		binary = "/opt/verge"
+	} else if tree.Within(binary, places.Home+"/.local/share/verge") {
+		binary = ""
+	}
 	add("Read", places.State)
 	for _, name := range append([]string{
 		places.User, places.System, places.Managed, places.ClaudeState, places.Claude + "/settings.json",
@@ -198,7 +204,7 @@ func (j *Judge) changesVerge(cmd *action.Command) bool {
 			return false
 		}
 	} else if cmd.Program != "verge" {
-		return false
+		return cmd.Program == "verge-hook" || cmd.Program == "verge-shell"
 	}
 	if len(args) == 2 && args[0] != "hook" && word.Known(args[0]) && (args[1] == "--help" || args[1] == "-h") {
 		return false

@@ -200,7 +200,7 @@ func (r *rule) against(verb action.Verb) bool {
 // pathRule returns the strictest deny or ask rule against an effect on a path.
 func (j *Judge) pathRule(e *action.Effect) *rule {
 	// Names are secret only inside a guarded folder, and size and times not at all.
-	if e.Access == action.Metadata || e.Access == action.Names && !e.Folder {
+	if e.Access == action.Metadata || e.Access == action.Names && !e.Folder || j.masked(e) {
 		return nil
 	}
 	var strictest *rule

@@ -16,6 +16,8 @@ type Status string
 const (
 	// OK means that the check passed.
 	OK Status = "ok"
+	// Note is a fact about the sandbox that needs no action.
+	Note Status = "note"
 	// Warn means that the hook works, with a limit that the user should know.
 	Warn Status = "warn"
 	// Fail means that calls go unchecked, or are all stopped.
@@ -24,7 +26,8 @@ const (
 
 // Finding is the result of one check.
 type Finding struct {
-	// ID names the check: hook, switch, config, scope, canary or ledger.
+	// ID names the check: hook, switch, config, scope, canary, ledger, prefix,
+	// sandbox, masks, exemption or unenforced.
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	action.Source

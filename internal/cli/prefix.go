@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/hook"
+	"github.com/verge/verge/internal/sandbox"
+	"github.com/verge/verge/internal/session"
+	"github.com/verge/verge/internal/setup"
+)
+
+// statusNotRun is a shell's status for a command that it found and could not run.
+const statusNotRun = 126
+
+// prefixMain is Verge as Claude Code's shell prefix, called as self.
+func prefixMain(self string, args []string, stderr io.Writer) int {
+	msg := newPrinter(stderr)
+	if len(args) != 1 {
+		msg.line("verge: %s takes one script from Claude Code; to confine a command, use 'verge run'", session.PrefixName)
+		return statusNotRun
+	}
+	status, err := sandbox.Prefix(self, args[0], func(line string) { msg.line("%s", line) })
+	if err != nil {
+		for line := range strings.SplitSeq("verge: "+err.Error(), "\n") {
+			msg.line("%s", line)
+		}
+		return statusNotRun
+	}
+	return status
+}
+
+// confine runs a command in the sandbox, and gives Claude Code its hook there.
+func (w workspace) confine(o sandbox.Options) (int, error) {
+	g := gate.Open(w.places, w.project)
+	if !sandbox.IsClaude(o.Command) {
+		return sandbox.Run(g, o)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	return sandbox.RunClaude(g, o, sandbox.Hook{
+		Settings: func(given []byte, socket string) ([]byte, error) {
+			return setup.ForSession(given, self, hook.RelayArgs(socket))
+		},
+		// The client's project is the folder that it starts in.
+		Answer: func(event []byte) session.Answer { return hook.Answer(w.places, w.dir, event) },
+	})
+}

@@ -1,0 +1,50 @@
+package gate_test
+
+import (
+	"testing"
+
+	"github.com/verge/verge/internal/action"
+)
+
+func TestConfinedCallStopsOnlyForWhatIsNotMasked(t *testing.T) {
+	m := emptyMachine(t)
+	for _, name := range []string{".env", "a/.env", "a/secrets/key", "template/.env.example", "baseline/.env.test", "asked/x.key", "exposed/x.pem", "moved/b/x.txt"} {
+		m.write(t, name, "dummy\n")
+	}
+	m.write(t, "~/.config/verge/policy.yaml", "version: 1\nsandbox: {expose: {serve: [exposed/x.pem]}}\n")
+	m.settings(t, ".claude/settings.json", permissions{
+		Allow: []string{"Bash(git *)", "Bash(rsync *)"},
+		Ask:   []string{"Read(*.key)"},
+		Deny:  []string{"Read(./.env)", "Read(./secrets/**)", "Read(.env.example)", "Read(*.pem)", "Read(./b/x.txt)"},
+	})
+	for command, runs := range map[string]bool{
+		"grep -r X a":                true,
+		"find a -type f | xargs cat": true,
+		"sh -c 'grep -r X a'":        true,
+		"git status && grep -r X a":  true,
+		"cat a/.env":                 false,
+		"grep -r X template":         false,
+		"grep -r X baseline":         false,
+		"grep -r X asked":            false,
+		"grep -r X exposed":          false,
+		"grep -r X .":                false,
+		"git stash && grep -r X a":   false,
+		"rsync -r a host:b":          false,
+		`cat "$(cat list)"`:          false,
+	} {
+		call := m.call(t, action.ModeDefault, command)
+		if d := m.open().Check(call); !d.Verdict.Stops() {
+			t.Errorf("unconfined, %s gets %s", command, d.Verdict)
+		}
+		call.Confined = true
+		if d := m.open().Check(call); d.Verdict.Stops() == runs {
+			t.Errorf("confined, %s gets %s: %+v", command, d.Verdict, d.Reasons[0])
+		}
+	}
+	// After a cd the client anchors a rule there too, which the sandbox does not.
+	call := m.call(t, action.ModeDefault, "grep -r X .")
+	call.Dir, call.Confined = m.path("moved"), true
+	if d := m.open().Check(call); !d.Verdict.Stops() {
+		t.Errorf("in another folder: %s", d.Verdict)
+	}
+}

@@ -1,0 +1,46 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/tree"
+)
+
+// masked reports whether the call's sandbox will refuse this possible read, so
+// that nobody need be stopped for it. It claims less than the sandbox does: only
+// files of the project that no exemption could concern.
+func (j *Judge) masked(e *action.Effect) bool {
+	if !j.call.Confined || e.Verb != action.Read || e.Certainty != action.Possible || e.Computed || e.Stored || e.Command == nil {
+		return false
+	}
+	// Any other program may have a daemon read for it, outside the sandbox.
+	for cmd := e.Command; cmd != nil; cmd = cmd.Parent {
+		if !cmd.Plain || cmd.Program == "git" {
+			return false
+		}
+	}
+	name := realPath(e)
+	exposed := func(x config.Exposure) bool {
+		return slices.ContainsFunc(x.Paths, func(path config.Name) bool { return tree.Within(name, j.real(path.Text)) })
+	}
+	if !tree.Within(name, j.workDirs()[0]) || isTemplate(name) || strings.Contains(name, "/.git/") || strings.Contains(name, "/.ssh/") ||
+		slices.ContainsFunc(j.set.Sandbox.Expose, exposed) {
+		return false
+	}
+	// The sandbox knows neither the subagent nor where the call stands.
+	sandbox := j.For(action.Call{Dir: j.set.Project}, nil)
+	return slices.ContainsFunc(j.paths, func(r *rule) bool {
+		return r.Verdict == action.Deny && !r.edits && sandbox.applies(r) && sandbox.covers(r, name)
+	})
+}
+
+// MayUnmask reports whether the call lets git change the working tree. The
+// sandbox has git do that from outside, and a file that is replaced loses its mask.
+func (req *Request) MayUnmask() bool {
+	return slices.ContainsFunc(req.Effects, func(e action.Effect) bool {
+		return e.Command != nil && e.Command.Program == "git" && !e.Command.Plain
+	})
+}
