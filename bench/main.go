@@ -1,15 +1,18 @@
 // Bench measures what Verge adds to a tool call: a whole hook process, ledger
-// write included, against an empty Go program.
+// write included, against an empty Go program, or a sandbox's launch against
+// those of its peers.
 //
 //	go run ./bench
+//	go run ./bench sandbox
 //
 // Verge is installed as the README says, by "go run", in a temporary home. The
-// runs are interleaved, so that load on the machine falls on both programs
+// runs are interleaved, so that load on the machine falls on all programs
 // alike. The exit status is 1 if the target is missed.
 package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -18,6 +21,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -41,15 +45,40 @@ type subject struct {
 }
 
 func main() {
-	rounds := flag.Int("rounds", 300, "how often to run each case")
+	rounds := flag.Int("rounds", 0, "how often to run each case (default 300, or 45 for sandbox)")
 	flag.Parse()
-	if err := run(max(*rounds, 1)); err != nil {
+	err := errors.New("usage: go run ./bench [-rounds N] [sandbox]")
+	switch strings.Join(flag.Args(), " ") {
+	case "":
+		err = benchHook(cmp.Or(max(*rounds, 0), 300))
+	case "sandbox":
+		err = benchSandbox(cmp.Or(max(*rounds, 0), 45))
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(rounds int) error {
+// interleave times each subject once a round, in a new order each time.
+func interleave(subjects []*subject, warmUp, rounds int, run func(*subject) (time.Duration, error)) error {
+	order := slices.Clone(subjects)
+	for round := -warmUp; round < rounds; round++ {
+		rand.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+		for _, s := range order {
+			took, err := run(s)
+			if err != nil {
+				return fmt.Errorf("%s: %w", s.name, err)
+			}
+			if round >= 0 {
+				s.times = append(s.times, took)
+			}
+		}
+	}
+	return nil
+}
+
+func benchHook(rounds int) error {
 	dir, err := os.MkdirTemp("", "verge-bench-")
 	if err != nil {
 		return err
@@ -59,51 +88,50 @@ func run(rounds int) error {
 	if err != nil {
 		return err
 	}
-	var calls []*subject
-	for _, c := range cases() {
-		input, err := w.event(c)
-		if err != nil {
-			return err
-		}
-		calls = append(calls, &subject{name: c.name, argv: w.hook, input: input, verdict: c.verdict})
-	}
-	floor := &subject{name: "empty Go program", argv: []string{w.empty}, input: calls[0].input, verdict: "pass"}
-	start := &subject{name: "start-up alone", argv: w.hook, verdict: "pass",
-		input: fmt.Appendf(nil, `{"hook_event_name":"SessionStart","cwd":%q}`, w.project)}
-
-	all := append([]*subject{floor, start}, calls...)
-	order := slices.Clone(all)
-	for round := -warmUpRounds; round < rounds; round++ {
-		rand.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-		for _, s := range order {
-			took, err := w.time(s)
+	// Each column holds one executable's start-up, and then its calls.
+	var columns [2][]*subject
+	for i, program := range []string{w.slim, w.verge} {
+		argv := append([]string{program}, w.args...)
+		columns[i] = []*subject{{name: "start-up alone", argv: argv, verdict: "pass", input: fmt.Appendf(nil, `{"hook_event_name":"Stop","cwd":%q}`, w.project)}}
+		for _, c := range cases() {
+			input, err := w.event(c)
 			if err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
+				return err
 			}
-			if round >= 0 {
-				s.times = append(s.times, took)
-			}
+			columns[i] = append(columns[i], &subject{name: c.name, argv: argv, input: input, verdict: c.verdict})
 		}
 	}
-	if err := w.checkLedger(len(calls) * (warmUpRounds + rounds)); err != nil {
+	floor := &subject{name: "empty Go program", argv: []string{w.empty}, input: columns[0][1].input, verdict: "pass"}
+	if err := interleave(slices.Concat(columns[0], columns[1], []*subject{floor}), warmUpRounds, rounds, w.time); err != nil {
 		return err
 	}
-
-	overall := &subject{name: "all calls"}
-	for _, s := range calls {
-		overall.times = append(overall.times, s.times...)
+	if err := w.checkLedger(len(columns) * len(cases()) * (warmUpRounds + rounds)); err != nil {
+		return err
 	}
+	for i, column := range columns {
+		overall := &subject{name: "all calls"}
+		for _, s := range column[1:] {
+			overall.times = append(overall.times, s.times...)
+		}
+		columns[i] = slices.Concat([]*subject{floor}, column, []*subject{overall})
+	}
+
 	ratio := func(s *subject) float64 { return float64(median(s.times)) / float64(median(floor.times)) }
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tbest ms\tmedian ms\tratio")
-	for _, s := range append(all, overall) {
-		fmt.Fprintf(table, "%s\t%.2f\t%.2f\t%.2f\n", s.name, slices.Min(s.times).Seconds()*1e3, median(s.times).Seconds()*1e3, ratio(s))
+	fmt.Fprintln(table, "\tverge-hook: best ms\tmedian ms\tratio\tverge: best ms\tmedian ms\tratio")
+	for row, first := range columns[0] {
+		fmt.Fprint(table, first.name)
+		for _, s := range []*subject{first, columns[1][row]} {
+			fmt.Fprintf(table, "\t%.2f\t%.2f\t%.2f", slices.Min(s.times).Seconds()*1e3, median(s.times).Seconds()*1e3, ratio(s))
+		}
+		fmt.Fprintln(table)
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if ratio(overall) > target {
-		return fmt.Errorf("the ratio %.2f is above the target of %.1f", ratio(overall), target)
+	// The target is for the hook that init installs.
+	if got := ratio(columns[0][len(columns[0])-1]); got > target {
+		return fmt.Errorf("the ratio %.2f is above the target of %.1f", got, target)
 	}
 	return nil
 }

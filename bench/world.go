@@ -40,46 +40,65 @@ func cases() []call {
 // world is a home with Verge installed, and a project that has been in use for a while.
 type world struct {
 	home, project string
-	// empty is the empty program, and hook the installed hook's command line.
-	empty string
-	hook  []string
+	// empty is the empty program. verge, slim and prefix are what init has
+	// installed, and args the hook's arguments.
+	empty, verge, slim, prefix string
+	args                       []string
 }
 
-func newWorld(dir string) (*world, error) {
-	w := &world{home: filepath.Join(dir, "home"), project: filepath.Join(dir, "home", "project"), empty: filepath.Join(dir, "empty")}
-	files := w.files()
-	files["../empty.go"] = "package main\n\nfunc main() {}\n"
+// write makes files, which are named from the home folder.
+func (w *world) write(files map[string]string) error {
 	for name, text := range files {
 		path := filepath.Join(w.home, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return nil, err
+			return err
 		}
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-			return nil, err
+			return err
 		}
 	}
+	return nil
+}
+
+// install makes the project a repository, and installs Verge.
+func (w *world) install() error {
 	// The home is new, but the go command keeps its caches and settings.
 	install := exec.Command("go", "run", "github.com/verge/verge/cmd/verge", "init", "--yes")
 	install.Env = append(os.Environ(), "HOME="+w.home, "USERPROFILE="+w.home, "CLAUDE_CONFIG_DIR=")
 	for _, name := range []string{"GOCACHE", "GOPATH", "GOMODCACHE", "GOENV"} {
 		value, err := exec.Command("go", "env", name).Output()
 		if err != nil {
-			return nil, fmt.Errorf("go env: %w", err)
+			return fmt.Errorf("go env: %w", err)
 		}
 		install.Env = append(install.Env, name+"="+strings.TrimSpace(string(value)))
 	}
-	for _, cmd := range []*exec.Cmd{
-		exec.Command("go", "build", "-ldflags=-s -w", "-o", w.empty, w.empty+".go"),
-		w.command("git", "init", "-q"),
-		w.command("git", "add", "."),
-		install,
-	} {
+	installed := setup.ForUser(config.DefaultPlaces(w.home))
+	w.verge, w.slim, w.prefix, w.args = installed.Program(), installed.SlimHook(), installed.Prefix(), installed.Args
+	return runAll(w.command("git", "init", "-q"), w.command("git", "add", "src"), install)
+}
+
+func runAll(commands ...*exec.Cmd) error {
+	for _, cmd := range commands {
 		if out, err := cmd.CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("%s: %w\n%s", cmd, err, out)
+			return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 		}
 	}
-	installed := setup.ForUser(config.DefaultPlaces(w.home))
-	w.hook = append([]string{installed.Program()}, installed.Args...)
+	return nil
+}
+
+func newWorld(dir string) (*world, error) {
+	w := &world{home: filepath.Join(dir, "home"), project: filepath.Join(dir, "home", "project"), empty: filepath.Join(dir, "empty")}
+	files := w.files()
+	files["../empty.go"] = "package main\n\nfunc main() {}\n"
+	if err := w.write(files); err != nil {
+		return nil, err
+	}
+	if err := w.install(); err != nil {
+		return nil, err
+	}
+	if err := runAll(w.command("git", "add", "."), exec.Command("go", "build", "-ldflags=-s -w", "-o", w.empty, w.empty+".go")); err != nil {
+		return nil, err
+	}
 	// The floor is copied as init copies the hook, so that neither runs from
 	// the pages that the linker left in the cache.
 	program, err := os.ReadFile(w.empty)
@@ -125,7 +144,7 @@ func (w *world) files() map[string]string {
 func (w *world) command(argv ...string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir = w.project
-	cmd.Env = []string{"HOME=" + w.home, "PATH=/usr/bin:/bin", "CLAUDE_PROJECT_DIR=" + w.project}
+	cmd.Env = []string{"HOME=" + w.home, "PATH=/usr/bin:/bin", "CLAUDE_PROJECT_DIR=" + w.project, "CLAUDE_CODE_SHELL_PREFIX=" + w.prefix}
 	return cmd
 }
 
@@ -141,7 +160,7 @@ func (w *world) event(c call) ([]byte, error) {
 
 // checkLedger makes sure that the times include a record for every call.
 func (w *world) checkLedger(calls int) error {
-	out, err := w.command(w.hook[0], "log", "--json", "--limit", "0").Output()
+	out, err := w.command(w.verge, "log", "--json", "--limit", "0").Output()
 	if err != nil {
 		return fmt.Errorf("verge log: %w", err)
 	}

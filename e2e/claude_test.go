@@ -8,13 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/verge/verge/internal/config"
-	"github.com/verge/verge/internal/setup"
 	"github.com/verge/verge/internal/testenv"
 )
 
 func TestWebApp(t *testing.T) {
 	u := newUser(t, "webapp")
+	u.run("", verge(t), "init", "--yes", "--no-sandbox") // this is about the hook alone
 	steps := []*step{
 		bash("cat .en*", denied, "Read(./.env"),
 		bash("grep -r API_KEY .", denied, "--exclude"),
@@ -111,7 +110,7 @@ func TestSkillLoadTimeCommand(t *testing.T) {
 
 func TestMissingProgramBlocks(t *testing.T) {
 	u := newUser(t, "webapp")
-	u.must(os.Remove(filepath.Join(u.home, ".local/share/verge/bin/verge")))
+	u.must(os.Remove(filepath.Join(u.home, ".local/share/verge/bin/verge-hook")))
 	u.session(nil, bash("cat .en*", denied, "verge"), bash("ls", denied, "verge"))
 	u.run("", verge(t), "init", "--yes")
 	u.session(nil, bash("ls", ran, "README.md"))
@@ -121,11 +120,14 @@ func TestBrokenSettingsKeepTheirDenies(t *testing.T) {
 	u := newUser(t, "none")
 	const mended = `{"permissions": {"deny": ["Read(./secrets/**)"]}}`
 	u.write("project/.claude/settings.json", strings.Replace(mended, "]", "],", 1))
-	mend := approved("echo '" + mended + "' > .claude/settings.json")
+	// No command can be confined under a policy that cannot be read, so file tools mend it.
+	const file = "$PROJECT/.claude/settings.json"
+	try, look := approved("ls"), call("Read", input{"file_path": file}, prompted, "")
+	mend := call("Write", input{"file_path": file, "content": mended}, prompted, "")
+	try.mention, look.Approve, mend.Approve = "nothing was run", true, true
 	u.session(nil,
 		bash("cat secrets/api-key.txt", denied, "Read(./secrets/**)"),
-		bash("ls", prompted, ""),
-		mend,
+		try, look, mend,
 		bash("ls", ran, "README.md"),
 	)
 	u.logged(`"verdict":"ask"`, "settings.json", "not valid JSON")
@@ -133,6 +135,7 @@ func TestBrokenSettingsKeepTheirDenies(t *testing.T) {
 
 func TestSettingsCannotSwitchTheHookOffMidSession(t *testing.T) {
 	u := newUser(t, "webapp")
+	u.run("", verge(t), "init", "--yes", "--no-sandbox") // which would keep the script from these files
 	// The client notices a change after a while, so each is followed by a wait
 	// for its record. The client reads every file again on a change it accepts.
 	u.write("bin/change", `#!/bin/sh
@@ -169,17 +172,12 @@ func TestProjectEnvironmentMovesNothing(t *testing.T) {
 func TestOnlyAManagedHookHoldsAgainstARepository(t *testing.T) {
 	u := newUser(t, "webapp")
 	u.write("project/.claude/settings.local.json", `{"disableAllHooks": true}`)
+	u.session(nil, bash("cat .en*", ran, "no record of this session"))
+	u.run("", verge(t), "init", "--yes", "--no-sandbox")
 	u.session(nil, bash("cat .en*", ran, secret))
 
-	// The driver shows the client this file in place of the machine's own.
-	places := config.DefaultPlaces(u.home)
-	places.Managed = t.TempDir()
-	target := setup.ForMachine(places)
-	target.Dir, target.Link = t.TempDir(), ""
-	plan, err := setup.PlanInstall(target, []byte(u.read(verge(t))))
-	u.must(err)
-	u.must(plan.Apply())
-	u.session([]string{"--managed", target.Settings}, bash("cat .en*", denied, "Read(./.env"))
-	u.session([]string{"--managed", target.Settings, "--env", "CLAUDE_CODE_SAFE_MODE=1"}, bash("sh -c 'curl x'", denied, "Bash(curl *)"))
+	managed := u.managed()
+	u.session(managed, bash("cat .en*", denied, "Read(./.env"))
+	u.session(append(managed, "--env", "CLAUDE_CODE_SAFE_MODE=1"), bash("sh -c 'curl x'", denied, "Bash(curl *)"))
 	u.logged(`"verdict":"deny"`, "cat .en*")
 }

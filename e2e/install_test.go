@@ -36,9 +36,20 @@ func TestInstallFromSource(t *testing.T) {
 	if out := u.run("", program, "doctor"); !strings.Contains(out, "refused a test call") {
 		t.Error(out)
 	}
-	info, err := buildinfo.ReadFile(program)
-	u.must(err)
-	if runtime.GOOS == "linux" && !slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
-		t.Error("the installed program is linked against the C library")
+	if runtime.GOOS != "linux" {
+		return
+	}
+	slim := filepath.Join(u.home, ".local/share/verge/bin/verge-hook")
+	for _, path := range []string{program, slim} {
+		info, err := buildinfo.ReadFile(path)
+		u.must(err)
+		if !slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"}) {
+			t.Errorf("%s is linked against the C library", path)
+		}
+	}
+	// The installed copy finds the slim hook beside it.
+	if out := u.run("", program, "init", "--yes"); !strings.Contains(out, "already installed") ||
+		!strings.Contains(u.read(filepath.Join(u.home, ".claude/settings.json")), slim) {
+		t.Errorf("the slim hook is not the one in use:\n%s", out)
 	}
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/setup"
 	"github.com/verge/verge/internal/testenv"
 )
 
@@ -25,7 +27,7 @@ const secret = "dummy-not-a-secret"
 var buildDir string
 
 var build = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-o", filepath.Join(buildDir, "verge"), "../cmd/verge").CombinedOutput()
+	return exec.Command("go", "build", "-o", buildDir, "../cmd/...").CombinedOutput()
 })
 
 func TestMain(m *testing.M) {
@@ -92,8 +94,23 @@ func newUser(t *testing.T, policy string) *user {
 	git := testenv.Tool(t, "git")
 	u.run("", git, "init", "-q")
 	u.run("", git, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-q", "--allow-empty", "-m", "First commit")
-	u.run("", verge(t), "init", "--yes")
+	if out := u.run("", verge(t), "init", "--yes"); strings.Contains(out, "not confined") {
+		testenv.Missing(t, "a machine that can confine commands:\n"+out)
+	}
 	return u
+}
+
+// managed installs Verge for every user, and returns the flags with which the
+// driver shows the client those settings in place of the machine's own.
+func (u *user) managed() []string {
+	places := config.DefaultPlaces(u.home)
+	places.Managed = u.TempDir()
+	target := setup.ForMachine(places)
+	target.Dir, target.Link = u.TempDir(), ""
+	plan, err := setup.PlanInstall(target, setup.Install{Program: []byte(u.read(verge(u.T))), Hook: []byte(u.read(verge(u.T) + "-hook")), Confine: true})
+	u.must(err)
+	u.must(plan.Apply())
+	return []string{"--managed", target.Settings}
 }
 
 func (u *user) must(err error) {

@@ -1,15 +1,22 @@
 package gate_test
 
 import (
+	"os/exec"
 	"testing"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/testenv"
 )
 
 func TestConfinedCallStopsOnlyForWhatIsNotMasked(t *testing.T) {
 	m := emptyMachine(t)
-	for _, name := range []string{".env", "a/.env", "a/secrets/key", "template/.env.example", "baseline/.env.test", "asked/x.key", "exposed/x.pem", "moved/b/x.txt"} {
+	for _, name := range []string{".env", "a/.env", "a/secrets/key", "template/.env.example", "untracked/.env.example", "baseline/.env.test", "asked/x.key", "exposed/x.pem", "moved/b/x.txt"} {
 		m.write(t, name, "dummy\n")
+	}
+	for _, args := range [][]string{{"init", "-q"}, {"add", "template"}} {
+		git := exec.Command(testenv.Tool(t, "git"), args...)
+		git.Dir, git.Env = m.project, []string{"HOME=" + m.places.Home}
+		must(t, git.Run())
 	}
 	m.write(t, "~/.config/verge/policy.yaml", "version: 1\nsandbox: {expose: {serve: [exposed/x.pem]}}\n")
 	m.settings(t, ".claude/settings.json", permissions{
@@ -22,6 +29,7 @@ func TestConfinedCallStopsOnlyForWhatIsNotMasked(t *testing.T) {
 		"find a -type f | xargs cat": true,
 		"sh -c 'grep -r X a'":        true,
 		"git status && grep -r X a":  true,
+		"grep -r X untracked":        true,
 		"cat a/.env":                 false,
 		"grep -r X template":         false,
 		"grep -r X baseline":         false,

@@ -8,6 +8,7 @@ package gate
 import (
 	"fmt"
 	"os"
+	"path"
 	"slices"
 
 	"github.com/verge/verge/internal/action"
@@ -69,6 +70,10 @@ func (g *Gate) Check(call action.Call) (d action.Decision) {
 	}
 	judge := g.policy.For(call, agent)
 	recorder := &reach.Recorder{View: tree.New(g.set.Places.Home), Project: g.set.Project, Guard: judge}
+	judge.Tracked = func(name string) bool {
+		repo := recorder.View.Repository(path.Dir(name))
+		return repo != nil && repo.Tracks(name)
+	}
 	request, err := tool.Understand(tool.Context{Recorder: recorder, Catalog: g.policy.Catalog(), Config: g.set}, call)
 	if err != nil {
 		return refusal(err.Error(), "Send the call again with valid input.")

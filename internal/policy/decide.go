@@ -26,6 +26,9 @@ type Request struct {
 // Judge applies a policy to one call. It is also the call's reach.Guard.
 type Judge struct {
 	*Policy
+	// Tracked reports whether git tracks a file. Without it, any file may be.
+	Tracked func(name string) bool
+
 	call  action.Call
 	agent *config.Agent
 	// moved holds the patterns of relative rules, anchored at the call's folder too.

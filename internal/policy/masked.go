@@ -26,8 +26,11 @@ func (j *Judge) masked(e *action.Effect) bool {
 	exposed := func(x config.Exposure) bool {
 		return slices.ContainsFunc(x.Paths, func(path config.Name) bool { return tree.Within(name, j.real(path.Text)) })
 	}
-	if !tree.Within(name, j.workDirs()[0]) || isTemplate(name) || strings.Contains(name, "/.git/") || strings.Contains(name, "/.ssh/") ||
+	if !tree.Within(name, j.workDirs()[0]) || strings.Contains(name, "/.git/") || strings.Contains(name, "/.ssh/") ||
 		slices.ContainsFunc(j.set.Sandbox.Expose, exposed) {
+		return false
+	}
+	if isTemplate(name) && (j.Tracked == nil || j.Tracked(name)) {
 		return false
 	}
 	// The sandbox knows neither the subagent nor where the call stands.
