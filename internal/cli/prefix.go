@@ -8,6 +8,7 @@ import (
 	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/hook"
 	"github.com/verge/verge/internal/sandbox"
+	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/session"
 	"github.com/verge/verge/internal/setup"
 )
@@ -29,6 +30,7 @@ func prefixMain(self string, args []string, stderr io.Writer) int {
 		}
 		return statusNotRun
 	}
+	jail.Reraise(status)
 	return status
 }
 

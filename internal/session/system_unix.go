@@ -15,7 +15,7 @@ func readSmall(path string) (string, error) {
 	if err != nil {
 		return "", &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer syscall.Close(fd) //nolint:errcheck // nothing was written
+	defer syscall.Close(fd)
 	for size := 1 << 10; size <= 1<<20; size *= 32 {
 		data := make([]byte, size)
 		n, err := syscall.Pread(fd, data, 0)
