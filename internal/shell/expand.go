@@ -11,6 +11,7 @@ import (
 
 	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/reach"
+	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
 
@@ -374,11 +375,22 @@ func (x *expander) match(fields []string, f field) []string {
 	if dir, last := path.Split(abs); last == "*" && !glob.HasWildcard(dir) {
 		x.emptied = append(x.emptied, path.Clean(glob.Unescape(dir)))
 	}
-	if len(matches) == 0 && !x.state.nullGlob || !word.Known(pattern) {
+	if !x.state.nullGlob && x.mayNotMatch(text, matches) || !word.Known(pattern) {
 		fields = append(fields, text)
 	}
 	for _, match := range matches {
 		fields = append(fields, word.Literal(match))
 	}
 	return fields
+}
+
+// mayNotMatch reports whether a pattern may be left as it is written, because
+// it has no matches or another command may have removed them.
+func (x *expander) mayNotMatch(text string, matches []string) bool {
+	place := func(name string) tree.Place {
+		place, _ := x.View.Resolve(reach.Abs(x.state.dir, name), false) // a loop is Missing
+		return place
+	}
+	return !slices.ContainsFunc(matches, func(name string) bool { return !x.View.Removed(place(name).Real) }) ||
+		x.concurrent && !slices.Contains(matches, text) && place(text).Kind != tree.Missing
 }

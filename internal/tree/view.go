@@ -178,19 +178,19 @@ func (v *View) Made(resolved string) (Node, bool) {
 }
 
 // origin returns where a path below a moved or copied folder stands today.
-func (v *View) origin(real string) string {
+func (v *View) origin(resolved string) string {
 	for hops := 0; v.moved && hops < maxLinks; hops++ {
-		dir := real
+		dir := resolved
 		for dir != "/" && (v.made[dir].Kind != Folder || v.made[dir].From == "") {
 			dir = path.Dir(dir)
 		}
 		// After cp -r src/. . the folder src is still itself.
-		if dir == "/" || Within(real, v.made[dir].From) && Within(v.made[dir].From, dir) {
+		if dir == "/" || Within(resolved, v.made[dir].From) && Within(v.made[dir].From, dir) {
 			break
 		}
-		real = v.made[dir].From + real[len(dir):]
+		resolved = v.made[dir].From + resolved[len(dir):]
 	}
-	return real
+	return resolved
 }
 
 // Node returns what stands at a path whose folders are real, without following
