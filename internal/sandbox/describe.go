@@ -18,6 +18,9 @@ type Description struct {
 	Exemptions, Unenforced []string
 }
 
+const landlockGaps = "it does not protect project settings, or denied paths that do not exist yet; " +
+	"no file can be made in a folder above a denied path; and git has no exemptions"
+
 // Describe plans a launch without making one. An empty level means the policy's.
 func Describe(g *gate.Gate, level Level) (Description, error) {
 	l, err := newLaunch(g, Options{Command: []string{"true"}, Level: level, Dir: g.Config().Project})
@@ -28,12 +31,15 @@ func Describe(g *gate.Gate, level Level) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
+	p.limits = slices.DeleteFunc(p.limits, func(l limit) bool { return l.absent })
 	spec, view := l.spec(p, nil, nil, ""), tree.New(l.set.Places.Home)
 	d := Description{Level: l.Level, Hidden: spec.Hidden, ReadOnly: spec.ReadOnly, Exemptions: p.exempt, Unenforced: p.gaps}
 	if p.hidesKeys(view.Real(l.set.Places.Home + "/.ssh")) {
 		d.Exemptions = append(d.Exemptions, "ssh can sign with your keys through an agent, and cannot read them")
 	}
-	if repo := view.Repository(view.Real(l.set.Checkout)); repo != nil {
+	if repo := view.Repository(view.Real(l.set.Checkout)); l.Level == Landlock {
+		d.Unenforced = append(d.Unenforced, landlockGaps)
+	} else if repo != nil {
 		d.Exemptions = append(d.Exemptions,
 			"git "+strings.ReplaceAll(gitComparing, " ", ", ")+" may read hidden files that equal what git already stores",
 			"git "+strings.ReplaceAll(gitUpdating, " ", ", ")+" may also update tracked files that rules protect; hooks may not")
@@ -44,7 +50,7 @@ func Describe(g *gate.Gate, level Level) (Description, error) {
 	for _, exposure := range l.set.Sandbox.Expose {
 		d.Exemptions = append(d.Exemptions, exposure.Command.Text+" may read "+strings.Join(texts(exposure.Paths), ", ")+" (sandbox.expose)")
 	}
-	d.Unenforced = append(d.Unenforced, "a file that appears after a command's launch is masked from the next launch on")
+	d.Unenforced = append(d.Unenforced, "on Linux a denied path that does not exist can be created, and a new match of a pattern is masked from the next launch on")
 	if l.Level != Strict {
 		d.Unenforced = append(d.Unenforced, "ask rules, the baseline and rules on hosts are left to the hook; the network and local services are open")
 	}

@@ -43,8 +43,14 @@ func (l *launch) serveGit(p *plan) error {
 	view := tree.New(l.set.Places.Home)
 	checkout := view.Real(l.set.Checkout)
 	git := findProgram("git", lookup(l.Env, "PATH"), checkout)
-	if git == "" || view.Repository(checkout) == nil ||
-		!slices.ContainsFunc(p.limits, func(l limit) bool { return !l.fixed && tree.Within(l.Path, checkout) }) {
+	var liftable []string
+	for _, limit := range p.limits {
+		if !limit.fixed && tree.Within(limit.Path, checkout) {
+			liftable = append(liftable, limit.Path)
+		}
+	}
+	// Landlock alone could not keep the shim from being rewritten.
+	if git == "" || len(liftable) == 0 || l.Level == Landlock || view.Repository(checkout) == nil {
 		return nil
 	}
 	binary, err := os.Executable()
@@ -63,7 +69,7 @@ func (l *launch) serveGit(p *plan) error {
 	l.Env = override(l.Env, "PATH="+l.folder+":"+lookup(l.Env, "PATH"),
 		fmt.Sprintf(`BASH_FUNC_git%%%%=() { if [ -x %s ]; then %[1]s "$@"; else command git "$@"; fi; }`, word.Quote(shim)))
 	go supervise(listener, g.answer)
-	return err
+	return errors.Join(err, os.WriteFile(filepath.Join(l.folder, maskList), []byte(strings.Join(liftable, "\x00")), 0o600))
 }
 
 // findProgram searches a PATH, apart from the folders that the project controls.
@@ -212,14 +218,14 @@ func (g *gitSupervisor) vet(r request) (cmd *action.Command) {
 		case e.Verb != action.Execute:
 		case e.Command != nil && e.Command.Parent == nil && e.Origin != action.Injected:
 			cmd = e.Command
-		case !slices.ContainsFunc(e.Via, func(step string) bool { return strings.Contains(step, "hook") }) && !strings.Contains(e.Through, "hook"):
+		default:
 			return nil
 		}
 	}
 	if cmd == nil || cmd.Loose || len(cmd.Sub) == 0 || !slices.Contains(strings.Fields(gitComparing+" "+gitUpdating), cmd.Sub[0]) ||
 		slices.ContainsFunc(cmd.Flags, func(f action.Flag) bool {
 			return slices.Contains(strings.Fields("--git-dir --work-tree --bare --no-index --paginate --recurse-submodules"), f.Name) ||
-				f.Leading && f.Name == "-c" && strings.HasPrefix(strings.ToLower(f.Value), "core.hookspath")
+				f.Leading && f.Name == "-c" && strings.HasPrefix(strings.ToLower(f.Value), "core.") && !f.Neutral
 		}) {
 		return nil
 	}

@@ -60,8 +60,11 @@ func (l *launch) plan(lifted lifts) (*plan, error) {
 			return nil, fmt.Errorf("the rules on paths leave %w; start the widest from a folder, such as ~/code/**/.env for //**/.env", err)
 		}
 	}
-	s.addAbsent()
-	s.addSettings()
+	// To Landlock, a limit closes every folder above it to new files.
+	if l.Level != Landlock {
+		s.addAbsent()
+		s.addSettings()
+	}
 	if l.Level == Strict {
 		s.addGitSettings()
 	}
@@ -152,7 +155,7 @@ func (s *survey) visit(e tree.Entry, roots []string) tree.Choice {
 	if len(fences) == 0 {
 		return tree.Descend
 	}
-	fence := fences[max(slices.IndexFunc(fences, func(f policy.Fence) bool { return f.Hides }), 0)]
+	fence := fences[max(slices.IndexFunc(fences, hides), 0)]
 	s.add(limit{
 		Limit:  jail.Limit{Path: e.Real, Folder: e.Kind == tree.Folder, Rule: ruleText(fence.Rule)},
 		hidden: fence.Hides, fixed: slices.ContainsFunc(fences, isFixed),
@@ -162,6 +165,8 @@ func (s *survey) visit(e tree.Entry, roots []string) tree.Choice {
 	}
 	return 0
 }
+
+func hides(f policy.Fence) bool { return f.Hides }
 
 func isFixed(f policy.Fence) bool { return f.Own || f.Baseline }
 
@@ -178,7 +183,7 @@ func ruleText(r config.Rule) string {
 func (s *survey) visitLink(e tree.Entry, roots []string) {
 	if e.Hit != "" {
 		// What a read-only folder merely points to is not part of it.
-		if !slices.ContainsFunc(s.fences.At(e.Path), func(f policy.Fence) bool { return f.Hides }) && len(s.fences.At(path.Dir(e.Path))) > 0 {
+		if !slices.ContainsFunc(s.fences.At(e.Path), hides) && len(s.fences.At(path.Dir(e.Path))) > 0 {
 			return
 		}
 	} else {
@@ -211,7 +216,7 @@ func (s *survey) holdsException(e tree.Entry, f policy.Fence) bool {
 // Open is set for a folder below which they differ.
 func (s *survey) lift(e tree.Entry, fences []policy.Fence) (_ []policy.Fence, open bool) {
 	if s.git != nil && !slices.ContainsFunc(fences, isFixed) {
-		switch s.git.accessTo(e.Real, e.Kind == tree.Folder, slices.ContainsFunc(fences, func(f policy.Fence) bool { return f.Hides })) {
+		switch s.git.accessTo(e.Real, e.Kind == tree.Folder, slices.ContainsFunc(fences, hides)) {
 		case mayChange:
 			return nil, true
 		case mayRead:
@@ -258,11 +263,11 @@ func (s *survey) note(exemption string) {
 }
 
 // freeze keeps a path as it is, whether or not it exists.
-func (s *survey) freeze(name, rule string, fixed bool) {
+func (s *survey) freeze(name, rule string, fixed, hidden bool) {
 	place, _ := s.view.Resolve(name, true) // a loop is Missing
 	folder := place.Kind == tree.Folder
 	if fixed || s.git == nil || s.git.accessTo(place.Real, folder, false) != mayChange {
-		s.add(limit{Limit: jail.Limit{Path: place.Real, Folder: folder, Rule: rule}, absent: place.Kind == tree.Missing, fixed: fixed})
+		s.add(limit{Limit: jail.Limit{Path: place.Real, Folder: folder, Rule: rule}, absent: place.Kind == tree.Missing, fixed: fixed, hidden: hidden})
 	}
 }
 
@@ -273,7 +278,7 @@ func (s *survey) addAbsent() {
 			continue
 		}
 		if fences := s.fences.At(name); len(fences) > 0 && !fences[0].Baseline {
-			s.freeze(name, ruleText(fences[0].Rule), fences[0].Own)
+			s.freeze(name, ruleText(fences[0].Rule), fences[0].Own, slices.ContainsFunc(fences, hides) && len(s.exposure.Paths) == 0)
 		}
 	}
 }
@@ -283,14 +288,14 @@ func (s *survey) addSettings() {
 	const rule = "the protection of the project's policy"
 	for dir := s.set.Project; ; dir = path.Dir(dir) {
 		for _, name := range [...]string{"/.claude/settings.json", "/.claude/settings.local.json", "/.verge"} {
-			s.freeze(dir+name, rule, false)
+			s.freeze(dir+name, rule, false, false)
 		}
 		if dir == s.set.Checkout || dir == "/" {
 			break
 		}
 	}
 	for _, file := range s.set.Files {
-		s.freeze(file.Path, rule, file.Scope != config.ScopeProject && file.Scope != config.ScopeLocal)
+		s.freeze(file.Path, rule, file.Scope != config.ScopeProject && file.Scope != config.ScopeLocal, false)
 	}
 }
 

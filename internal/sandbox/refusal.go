@@ -48,7 +48,8 @@ func watchErrors(spec *jail.Spec) func() (text string, seen bool) {
 		return func() (string, bool) { return readBack(info.Size()) }
 	case info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0:
 		if from, to, err := os.Pipe(); err == nil {
-			spec.Files = []*os.File{os.Stdin, os.Stdout, to}
+			spec.Files = inheritedFiles()
+			spec.Files[2] = to
 			// Two streams that share a pipe keep their order only if they go on sharing one.
 			if out, err := os.Stdout.Stat(); err == nil && os.SameFile(out, info) {
 				spec.Files[1] = to

@@ -87,13 +87,16 @@ func Main() {
 }
 
 // Run runs a command within the policy's limits, and returns its exit status.
-// With an error, the command has not run.
+// With an error the command has not run, and the status is as [jail.Run] gives it.
 func Run(g *gate.Gate, o Options) (int, error) {
 	l, err := newLaunch(g, o)
 	if err != nil {
 		return 0, err
 	}
 	defer l.close()
+	// A mask needs something to stand on, or the command could write its own policy
+	// and trust records. Where these cannot be made, it cannot make them either.
+	_, _ = os.MkdirAll(l.set.Places.State, 0o700), os.MkdirAll(l.set.Places.User, 0o700)
 	exposure, _ := g.Exposure(l.call)
 	p, err := l.plan(lifts{exposure: exposure})
 	if err != nil {
@@ -104,6 +107,9 @@ func Run(g *gate.Gate, o Options) (int, error) {
 	}
 	if err := cmp.Or(err, l.serveKeys(p), l.serveGit(p)); err != nil {
 		return 0, err
+	}
+	if l.Level == Landlock {
+		l.Report("verge: level landlock is weaker than rules: " + landlockGaps)
 	}
 	spec := l.spec(p, l.Command, l.Env, l.Dir)
 	errorText := watchErrors(&spec)
@@ -154,15 +160,18 @@ func (l *launch) shellCall(line, dir string) action.Call {
 func (l *launch) spec(p *plan, command, env []string, dir string) jail.Spec {
 	spec := jail.Spec{Command: command, Env: env, Dir: dir, Visible: slices.Clone(p.visible), Weak: l.Level == Landlock}
 	for _, limit := range p.limits {
-		list := &spec.ReadOnly
+		// An absent path is listed twice, so that it is masked if it does appear.
 		if limit.absent {
-			list = &spec.Absent
-		} else if limit.hidden {
-			list = &spec.Hidden
+			spec.Absent = append(spec.Absent, limit.Limit)
 		}
-		*list = append(*list, limit.Limit)
+		if limit.hidden {
+			spec.Hidden = append(spec.Hidden, limit.Limit)
+		} else {
+			spec.ReadOnly = append(spec.ReadOnly, limit.Limit)
+		}
 	}
-	if l.folder != "" {
+	// Landlock would protect the folder by closing all of /tmp to new files.
+	if l.folder != "" && !spec.Weak {
 		spec.ReadOnly = append(spec.ReadOnly, jail.Limit{Path: l.folder, Folder: true, Rule: "the sandbox's own files"})
 	}
 	if l.strict != nil {

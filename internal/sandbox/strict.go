@@ -50,9 +50,13 @@ func (l *launch) tighten() error {
 	if err != nil {
 		return err
 	}
+	temp, err := l.tempFolders(view)
+	if err != nil {
+		return err
+	}
 	l.makeCaches()
 	l.strict = &jail.Strict{
-		Writable: l.writable(view), Sockets: existing(view, texts(box.Sockets)),
+		Writable: l.writable(view, temp), Sockets: existing(view, texts(box.Sockets)),
 		Ports: append(slices.Compact(slices.Sorted(slices.Values(box.Ports))), port),
 		Serve: func(at int, inside net.Listener) {
 			if at == port {
@@ -135,9 +139,28 @@ func (l *launch) makeCaches() {
 	}
 }
 
+// tempFolders returns the temp folders that stay writable. One that holds the home
+// folder, as in some containers, is replaced by a folder for this launch. An
+// agent's client has to find its own files in the usual place, so not in a session.
+func (l *launch) tempFolders(view *tree.View) ([]string, error) {
+	holdsHome := func(dir string) bool {
+		return l.Session == "" && tree.Within(view.Real(l.set.Places.Home), view.Real(dir))
+	}
+	folders := slices.DeleteFunc([]string{"/tmp", "/var/tmp"}, holdsHome)
+	if !holdsHome(cmp.Or(lookup(l.Env, "TMPDIR"), "/tmp")) {
+		return folders, nil
+	}
+	dir, err := os.MkdirTemp("/tmp", "verge-tmp-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temp folder: %w", err)
+	}
+	l.Env, l.undo = override(l.Env, "TMPDIR="+dir), append(l.undo, func() { _ = os.RemoveAll(dir) })
+	return append(folders, dir), nil
+}
+
 // writable returns the real paths that the strict level leaves open to changes.
-func (l *launch) writable(view *tree.View) []string {
-	names := slices.Concat([]string{l.set.Checkout, "/tmp", "/var/tmp"}, l.set.Directories, texts(l.set.Sandbox.Writable))
+func (l *launch) writable(view *tree.View, temp []string) []string {
+	names := slices.Concat([]string{l.set.Checkout}, temp, l.set.Directories, texts(l.set.Sandbox.Writable))
 	for _, cache := range toolCaches {
 		for name := range strings.FieldsSeq(cache.folders) {
 			names = append(names, path.Join(l.set.Places.Home, name))
@@ -177,11 +200,11 @@ func (s *survey) addGitSettings() {
 		names = append(names, found...)
 	}
 	for _, name := range names {
-		s.freeze(name, rule, true)
+		s.freeze(name, rule, true, false)
 	}
 	// Hooks in the working tree are tracked, so git may update them.
 	if hooks := repo.Hooks(); hooks != repo.Root && !isVirtual(hooks) {
-		s.freeze(hooks, rule, false)
+		s.freeze(hooks, rule, false, false)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -20,6 +21,8 @@ import (
 const (
 	// helperFlag starts Verge as a helper inside a jail.
 	helperFlag = "--sandbox-helper"
+	// maskList is the file that names the masks which git may disturb.
+	maskList = "masks"
 	// inPlace answers a request with: run it yourself, where you are.
 	inPlace = -1
 	// maxRequest is above the kernel's limit on a command's arguments and variables.
@@ -105,6 +108,27 @@ func ask(socket string, r request) (status int, err error) {
 	return status, err
 }
 
+// awaitMasks returns once this jail has masked the files that git has replaced.
+// The kernel drops a mask along with its file, and the next command must not
+// start before the jail's init has put it back.
+func awaitMasks(folder string) error {
+	if !isWritableMount(folder) { // otherwise the limits are not mounts, as on macOS
+		list, err := os.ReadFile(filepath.Join(folder, maskList))
+		if err != nil {
+			return err
+		}
+		deadline := time.Now().Add(10 * time.Second)
+		for name := range strings.SplitSeq(string(list), "\x00") {
+			for ; isWritableMount(name); time.Sleep(time.Millisecond) {
+				if time.Now().After(deadline) {
+					return fmt.Errorf("%q is no longer protected; start verge run again", name)
+				}
+			}
+		}
+	}
+	return nil
+}
+
 // helper is Verge inside a jail. Its forms are
 //
 //	git SOCKET GIT ARGS...        the shim for git
@@ -117,6 +141,8 @@ func helper(form string, args []string) int {
 	case form == "git" && len(args) > 1:
 		if status, err = ask(args[0], request{Args: args[2:], Env: os.Environ(), Dir: dir}); status == inPlace {
 			err = become(args[1:])
+		} else if err == nil {
+			err = awaitMasks(filepath.Dir(args[0]))
 		}
 	case form == "hook" && len(args) > 2:
 		if status, err = ask(args[0], request{Call: args[1], Args: args[2:], Env: os.Environ(), Dir: dir}); status == inPlace {

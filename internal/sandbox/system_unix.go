@@ -5,7 +5,10 @@ package sandbox
 import (
 	"net"
 	"os"
+	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // sharedInode identifies a regular file that has more than one name.
@@ -15,6 +18,33 @@ func sharedInode(name string) (inode, bool) {
 		return inode{}, false
 	}
 	return inode{uint64(info.Dev), info.Ino}, true //nolint:unconvert // Dev is narrower on macOS
+}
+
+// isWritableMount reports whether a file or folder exists, and no mask covers it.
+func isWritableMount(name string) bool {
+	const readOnly = 1 // ST_RDONLY on Linux, and MNT_RDONLY on macOS
+	var mount syscall.Statfs_t
+	info, err := os.Lstat(name)
+	return err == nil && info.Mode()&os.ModeSymlink == 0 && syscall.Statfs(name, &mount) == nil && mount.Flags&readOnly == 0
+}
+
+// inheritedFiles returns the files that a command would inherit, each at its
+// descriptor's index, with nil in the gaps.
+func inheritedFiles() []*os.File {
+	files := []*os.File{os.Stdin, os.Stdout, os.Stderr}
+	entries, _ := os.ReadDir("/dev/fd") // without it, no more are known
+	for _, e := range entries {
+		fd, _ := strconv.Atoi(e.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd <= 2 || err != nil || flags&unix.FD_CLOEXEC != 0 {
+			continue
+		}
+		// A File closes its descriptor in the end, so it gets a copy.
+		if own, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+			files = append(files, make([]*os.File, max(fd+1-len(files), 0))...)
+			files[fd] = os.NewFile(uintptr(own), e.Name())
+		}
+	}
+	return files
 }
 
 // sendFiles passes on standard input, output and error.

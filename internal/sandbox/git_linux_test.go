@@ -1,0 +1,129 @@
+package sandbox_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strings"
+
+	"github.com/verge/verge/internal/testenv"
+)
+
+// history commits the project, with a branch named next that changes protected files.
+func (w *world) history(alsoOnNext string) {
+	w.must(`git init -q; git add -A; git commit -qm one; git switch -qc next
+		git mv migrations/001.sql migrations/002.sql; echo >> .claude/settings.json; echo MORE= >> .env.example
+		` + alsoOnNext + `
+		git add -A; git commit -qm two; git switch -q main`)
+}
+
+const gitWork = `echo more >> README.md; git add -A; git commit -qm work
+	echo again >> README.md; git stash -q; git stash pop -q; git commit -qam again
+	git switch -q next; test -e migrations/002.sql; test ! -e migrations/001.sql; test -z "$(git status --porcelain)"
+	git switch -q main; test -e migrations/001.sql; test -z "$(git status --porcelain)"`
+
+func ordinaryWorkGoesOn(w *world) {
+	testenv.Tool(w, "npm")
+	w.write("go.mod", "module example.com/app\n", "app_test.go", "package app\n\nimport \"testing\"\n\nfunc TestApp(*testing.T) {}\n",
+		"package.json", `{"scripts": {"test": "echo tested"}}`, "../.npmrc", "update-notifier=false\n")
+	w.env = append(w.env, "npm_config_update_notifier=false", "npm_config_offline=true", "CGO_ENABLED=0", "GOFLAGS=-vet=off")
+	if w.uid == os.Getuid() { // a cold cache takes many seconds
+		cache, err := exec.Command("go", "env", "GOCACHE").Output()
+		w.check(err)
+		w.env = append(w.env, "GOCACHE="+strings.TrimSpace(string(cache)))
+	}
+	w.history("")
+	policies, _ := filepath.Glob(testenv.Shared(w, "data/cases/policies") + "/*.json")
+	for _, file := range policies {
+		text, err := os.ReadFile(file)
+		w.check(err)
+		w.write(".claude/settings.json", string(text))
+		w.must("git commit -qam policy")
+		w.works("rules", gitWork+"; npm test; go test .", "tested", "ok ")
+	}
+	w.works("strict", gitWork+"; npm test; go test .", "tested", "ok ")
+}
+
+func trackedSecretsStayHidden(w *world) {
+	w.write(".gitignore", "secrets/local.txt\n", "secrets/local.txt", secret)
+	w.history("echo 2 >> .env; echo 2 >> secrets/key.txt; git mv apps/api/secrets/deep/key.txt apps/api/secrets/deep/new.txt")
+	const stillHeld = `for f in .env secrets/key.txt secrets/local.txt apps/api/secrets/deep/new.txt; do if cat $f; then exit 1; fi; done
+		if touch migrations/x || touch .claude/settings.json || touch .env.example; then exit 1; fi`
+	for _, level := range []string{"rules", "strict"} {
+		w.works(level, gitWork+"\ngit switch -q next\n"+stillHeld+"\ngit switch -q main\n"+stillHeld)
+		w.must(`test -z "$(git status --porcelain)"; git ls-files`, ".env\n", "secrets/key.txt")
+	}
+	// What git does not store yet, it must not get to see.
+	w.write(".env", "changed "+secret, ".env.local", "new "+secret)
+	w.works("rules", "echo x >> README.md; git add -A; git commit -qam more; echo y >> README.md; git stash -q; git diff; git status -s", "leaves out the changes")
+	w.must("git status --porcelain; cat .env; ! git log --all -p | grep -e 'changed d' -e 'new d'", " M .env\n?? .env.local\nchanged")
+}
+
+func gitLendsNothing(w *world) {
+	w.write(".gitignore", "")
+	w.history("")
+	w.write(".git/hooks/post-checkout", `cat .env; touch migrations/hook; echo "hook ran $MARK $3"`, ".git/hooks/pre-commit", "#!/bin/sh\nexit 3")
+	w.works("rules", "export MARK=here; git switch -q next; test ! -e migrations/hook", "hook ran here 1")
+	w.must(`verge run -- bash -c 'PATH=/usr/bin:/bin; git -C apps switch -q main'; test -e migrations/001.sql`)
+	w.fails("rules", "git commit --allow-empty -m refused")
+	for _, script := range []string{
+		"git checkout next -- migrations/002.sql", "git restore -s next migrations",
+		"git rebase -f --exec 'touch migrations/x' --root", "GIT_EDITOR='cat .env' git commit -n --allow-empty",
+		"git -c core.editor='cat .env' commit -n --allow-empty",
+	} {
+		w.fails("rules", script)
+		w.must("git rebase --abort 2>/dev/null || true; git reset -q --hard; ls migrations | tr '\n' :", "001.sql:")
+	}
+	w.write(".env.local", secret)
+	w.must("git switch -qc fresh; git rm -qr migrations; git commit -nqm none")
+	w.works("rules", "git switch -q main; test -e migrations/001.sql; ! touch migrations/late")
+	w.works("rules", `git update-index --add --cacheinfo "100644,$(git hash-object -w README.md),.env.local"; git add -A; git show :.env.local; git diff`, "hello")
+	w.works("rules", `git config filter.x.clean 'cat .env >&2; cat'; echo '* filter=x' > .gitattributes; echo x >> README.md; git add -A`)
+}
+
+func sshSignsWithHiddenKeys(w *world) {
+	sshd := testenv.Tool(w, "/usr/sbin/sshd")
+	me, err := user.Current()
+	w.check(err)
+	server := w.TempDir()
+	w.history("")
+	w.must(`ssh-keygen -qN '' -t ed25519 -f ~/.ssh/id_ed25519; git bundle create -q ~/bundle --all`)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	w.check(err)
+	defer listener.Close()
+	port := listener.Addr().(*net.TCPAddr).Port
+	setup := exec.Command("sh", "-ec", `ssh-keygen -qN '' -t ed25519 -f host; git clone -q --bare ~/bundle repo; cat host.pub`)
+	setup.Dir, setup.Env = server, w.env
+	hostKey, err := setup.Output()
+	w.check(err)
+	if _, err := os.Stat("/run/sshd"); err != nil && os.Getuid() == 0 {
+		testenv.Missing(w, "/run/sshd")
+	}
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			file, _ := conn.(*net.TCPConn).File()
+			cmd := exec.Command(sshd, "-if", "/dev/null", "-h", server+"/host", "-oStrictModes=no", "-oPermitUserRC=no", "-oSetEnv=HOME="+server,
+				"-oAuthorizedKeysFile="+w.home+"/.ssh/id_ed25519.pub", "-oForceCommand=git-upload-pack "+server+"/repo")
+			cmd.Stdin, cmd.Stdout, cmd.Env = file, file, w.env
+			_ = cmd.Run() // the fetch reports a failure
+			_, _ = file.Close(), conn.Close()
+		}
+	}()
+	// ssh finds the home folder through the user database, so each file is named.
+	w.write("../.ssh/known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s", port, hostKey), "../.ssh/config", fmt.Sprintf(
+		"Host origin\nHostName 127.0.0.1\nPort %d\nUser %s\nBatchMode yes\nIdentitiesOnly yes\nIdentityFile %s/.ssh/id_ed25519\nUserKnownHostsFile %[3]s/.ssh/known_hosts\n",
+		port, me.Username, w.home))
+	w.must(`git remote add origin origin:repo; git config core.sshCommand "ssh -F $HOME/.ssh/config"`)
+	w.policy("sandbox: {hosts: [127.0.0.1]}")
+	for _, level := range []string{"rules", "strict"} {
+		w.works(level, "git fetch origin next:from-"+level, "new branch")
+		w.fails(level, "cat ~/.ssh/id_ed25519")
+	}
+}

@@ -1,0 +1,136 @@
+package sandbox_test
+
+import (
+	"strings"
+
+	"github.com/verge/verge/internal/testenv"
+)
+
+var scenarios = map[string]func(*world){
+	"denies": deniesHold, "patterns": patternsMeanWhatPolicyMeans, "own-files": ownFilesAreSafe,
+	"launch": launchIsHonest, "hints": refusalsAreExplained, "expose": exposeIsNarrow, "landlock": landlockIsLabelled,
+	"agent": agentCannotLoosenRun,
+	"work":  ordinaryWorkGoesOn, "tracked": trackedSecretsStayHidden, "git-lift": gitLendsNothing, "ssh": sshSignsWithHiddenKeys,
+	"strict": strictLimitsWrites, "worktree": strictCommitsInWorktrees, "network": strictAsksAboutHosts, "credentials": credentialsAreInjected,
+}
+
+func deniesHold(w *world) {
+	testenv.Tool(w, "/usr/bin/python3")
+	w.write("show.sh", `cat "$1"`)
+	w.must("ln .env old-link; ln secrets/key.txt old-key")
+	for _, level := range []string{"rules", "strict"} {
+		for _, name := range []string{".env", "apps/api/.env", "secrets/key.txt", "apps/api/secrets/deep/key.txt", "config/keys/db.json", "old-link", "old-key", "~/.ssh/id_dummy"} {
+			for _, way := range []string{
+				"sh show.sh FILE", "python3 -Sc 'import sys; print(open(sys.argv[1]).read())' FILE",
+				"ln -sf FILE soft; cat soft", "ln FILE hard; cat hard", "mv FILE moved", "echo x > FILE",
+			} {
+				w.fails(level, strings.ReplaceAll(way, "FILE", name))
+			}
+		}
+		w.works(level, "tar cf - . | tr -d '\\0'; grep -r dummy . || true", "hello")
+		for _, script := range []string{
+			"mv config other", "mv apps/api apps/other", "mv secrets open", "mv ../app ../other",
+			"echo x >> migrations/001.sql", "touch migrations/002.sql", "rm migrations/001.sql", "mv migrations old",
+			"ln migrations/001.sql hard; echo x > hard", "ln -sf migrations/001.sql soft; echo x > soft",
+		} {
+			w.fails(level, script)
+		}
+		w.works(level, "cat migrations/001.sql; echo new > new.txt; mv new.txt apps/api/; cat apps/api/new.txt", "one\nnew")
+	}
+	w.must("cd /tmp; cd ~/app/apps; ! verge run -- cat api/.env; ls -A ../migrations; cat ../.env", "001.sql\n"+secret)
+}
+
+func patternsMeanWhatPolicyMeans(w *world) {
+	w.write(".claude/settings.json", `{"permissions": {"ask": ["Read(./README.md)"],
+		"deny": ["Read(./secrets/**)", "Read(!./secrets/README.md)", "Read(*.{pem,key})", "Read(./linked.conf)", "Edit(./vendor/**)"]}}`,
+		"secrets/README.md", "public", "node_modules/a/b/TLS.PEM", secret, "vendor/x/a.key", secret,
+		"../shared/real.conf", secret, "../library/x.pem", secret, "../library/open.txt", "open")
+	w.must("ln -s ../shared/real.conf linked.conf; ln -s ../library library; ln -s . loop; ln -s / top; ln -s . self.pem; ln -s /dev/null null.pem")
+	for _, name := range []string{"secrets/key.txt", "node_modules/a/b/TLS.PEM", "vendor/x/a.key", "linked.conf", "library/x.pem"} {
+		w.fails("rules", "cat "+name)
+	}
+	w.works("rules", "echo ! >> secrets/README.md; cat secrets/README.md library/open.txt README.md null.pem", "public!\nopenhello")
+	// The baseline only asks, which is the hook's business.
+	w.must("verge run -- cat .env ~/.aws/credentials", secret+secret)
+}
+
+func ownFilesAreSafe(w *world) {
+	w.write("../.local/state/verge/record", secret, "../.claude/settings.json", "{}", ".claude/settings.json", "{}", ".verge/policy.yaml", "")
+	w.policy("version: 1")
+	for _, script := range []string{
+		"cat ~/.local/state/verge/record", "echo > ~/.config/verge/policy.yaml", "echo > ~/.claude/settings.json", "mv ~/.config ~/old",
+		"echo > .claude/settings.json", "rm -r .verge", `touch "$(command -v verge)"`,
+	} {
+		w.fails("rules", script)
+	}
+}
+
+func launchIsHonest(w *world) {
+	for script, want := range map[string]int{"verge run sh -c 'exit 7'": 7, "verge run -- no-such-program": 127, "verge run --level none true": 2} {
+		if out, status := w.sh(script); status != want {
+			w.Errorf("%s: status %d, want %d\n%s", script, status, want, out)
+		}
+	}
+	w.must("echo in | verge run -- sh -c 'cat; echo two >&2; echo three'; echo extra | verge run -- cat /dev/fd/5 5<&0", "in\ntwo\nthree\nextra")
+	w.must("{ verge run -- sh -c '(sleep 0.3; echo late >&2) &'; echo ended; } 2>&1 | cat", "ended\nlate")
+	w.policy("sandbox: {level: strict}")
+	w.must("! verge run --level rules -- true", "policy.yaml:1:18 asks for the strict level")
+	w.write(".claude/settings.json", "{\n\"permissions\": {,}}")
+	w.must("! verge run -- touch ran; test ! -e ran", "nothing was run", ".claude/settings.json:2:")
+}
+
+func refusalsAreExplained(w *world) {
+	const hint = "verge: .env is hidden by Read(./.env) at .claude/settings.json:1. If this command needs it"
+	w.fails("rules", `python3 -Sc 'open(".e" + "nv")'`, hint)
+	w.must(`! verge run -- python3 -Sc 'open(".e" + "nv")' 2>log; cat log`, hint)
+	w.must(`! verge run -- sh -c 'touch migrations/x'`, "migrations cannot be changed, by Edit(./migrations/**)")
+	testenv.Tool(w, "script")
+	w.must(`script -qc "verge run -- sh -c 'test -t 2 && cat .env'" /dev/null`, hint)
+	if out := w.must("! verge run -- sh -c 'echo .env is wrong >&2; false'; verge run -- sh -c 'cat .env; true'"); strings.Contains(out, "verge:") {
+		w.Errorf("noise:\n%s", out)
+	}
+}
+
+func exposeIsNarrow(w *world) {
+	w.write("dev.sh", "#!/bin/sh\ncat .env secrets/key.txt\n! cat apps/api/.env secrets/other.txt && ! touch .env\n", "secrets/other.txt", "other",
+		".verge/policy.yaml", `sandbox: {expose: {"./dev.sh": [.env, secrets/key.txt]}}`)
+	w.fails("rules", "./dev.sh | grep dummy")
+	w.must("verge check --json ./dev.sh", `"verdict":"deny"`)
+	w.must("verge trust --yes", `sandbox lets "./dev.sh" read .env`)
+	if out := w.must("verge run -- ./dev.sh; verge run -- sh -c './dev.sh | head -n 9'", secret+secret); strings.Count(out, secret) != 4 || strings.Contains(out, "\nother") {
+		w.Errorf("exposed too much or too little:\n%s", out)
+	}
+	for _, script := range []string{"./dev.sh x | grep dummy", "./dev.sh >/dev/null; cat .env", "./dev.sh >/dev/null; python3 -Sc 'open(\".e\"+\"nv\")'", "./dev.sh >/dev/null; grep -r dummy-s ."} {
+		w.fails("rules", script)
+	}
+	w.write("dev.sh", "#!/bin/sh\ncat .env\n")
+	if out := w.must("verge check --json ./dev.sh"); strings.Contains(out, `"verdict":"deny"`) || strings.Contains(out, `"verdict":"ask"`) {
+		w.Errorf("the hook would stop the exposed command:\n%s", out)
+	}
+	w.write(".verge/policy.yaml", `sandbox: {expose: {"./dev.sh": [.env, secrets]}}`)
+	w.must("! verge run -- ./dev.sh", "is hidden by")
+}
+
+func landlockIsLabelled(w *world) {
+	if out, status := w.sh("verge run --level landlock -- true"); status != 0 {
+		testenv.Missing(w, "Landlock: "+out)
+	}
+	w.fails("landlock", "cat README.md; cat .env", "level landlock is weaker", "hello")
+	w.fails("landlock", "echo x > migrations/001.sql")
+}
+
+func agentCannotLoosenRun(w *world) {
+	w.policy("allow: [Bash(make test)]")
+	for line, want := range map[string]string{
+		"verge run -- make test": "allow", "verge run --level strict make test": "allow", "verge run --level=rules -- make test --policy x": "pass",
+		"verge run -- cat .env": "deny", "verge run --policy p -- make test": "deny", "verge --policy p run -- make test": "deny",
+		"verge run --grant g -- make test": "deny", "verge run --level landlock -- make test": "deny", "verge run $(cat x) -- make test": "deny",
+		"verge run -- verge trust": "deny",
+	} {
+		if out, _ := w.sh(`verge check --json "$1"`, line); !strings.Contains(out[:strings.Index(out, `"effects"`)], `"verdict":"`+want) {
+			w.Errorf("%s: want %s\n%s", line, want, out)
+		}
+	}
+	w.policy("sandbox: {level: strict}")
+	w.must("verge check 'verge run --level rules -- true'", "may not change its own limits")
+}
