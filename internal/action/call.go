@@ -27,6 +27,17 @@ type Call struct {
 	// Confined is set when the call's command is sure to run in a sandbox that is
 	// made for it from this policy, or not at all.
 	Confined bool
+
+	// User is the person that the agent acts for, and Grant the id of the grant
+	// that it acts under. Whoever launches the agent sets them, never the agent.
+	User, Grant string
+	// Task names the piece of work that the call belongs to.
+	Task string
+	// IdempotencyKey marks a repeat, which gets the first call's receipt.
+	IdempotencyKey string
+	// Dispatched is set when Verge itself will run the call, so that no client's
+	// prompt stands behind a pass.
+	Dispatched bool
 }
 
 // Mode is the client's permission mode.

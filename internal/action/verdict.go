@@ -6,12 +6,14 @@ import "strconv"
 type Verdict string
 
 // The verdicts, loosest first. Pass means that no rule speaks, so the client's
-// mode decides.
+// mode decides. Degrade lets a call run without its write credential, because its
+// authority cannot be validated; the gate says it, and no rule does.
 const (
-	Allow Verdict = "allow"
-	Pass  Verdict = "pass"
-	Ask   Verdict = "ask"
-	Deny  Verdict = "deny"
+	Allow   Verdict = "allow"
+	Degrade Verdict = "degrade"
+	Pass    Verdict = "pass"
+	Ask     Verdict = "ask"
+	Deny    Verdict = "deny"
 )
 
 // Stricter reports whether v stops more than other does.
@@ -25,12 +27,14 @@ func (v Verdict) rank() int {
 	switch v {
 	case Allow:
 		return 0
-	case Pass:
+	case Degrade:
 		return 1
-	case Ask:
+	case Pass:
 		return 2
-	default:
+	case Ask:
 		return 3
+	default:
+		return 4
 	}
 }
 
@@ -78,4 +82,10 @@ type Decision struct {
 	Effects []Effect `json:"effects"`
 	// Reasons has an entry for each effect and each fault, strictest first.
 	Reasons []Reason `json:"reasons"`
+	// Action is the call as it was decided on. It is set for a described tool, and
+	// for any call that is dispatched, has a grant or needs authority, unless the
+	// input was refused.
+	Action *Action `json:"action,omitempty"`
+	// Needs is what the call needs besides its verdict.
+	Needs Needs `json:"needs,omitzero"`
 }
