@@ -25,11 +25,23 @@ func (a Amount) Check() error {
 
 func digits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
-// Add returns a + b. Like Sub and Exceeds, it takes amounts that pass [Amount.Check].
+// Counted returns what the amount adds to a sum: nothing, if it cannot be counted.
+// A limit on amounts refuses such a call, but where there is none it may run.
+func (a Amount) Counted() Amount {
+	if a.Check() != nil {
+		return ""
+	}
+	return a
+}
+
+// Add returns a + b. Like the methods below, it takes amounts that pass [Amount.Check].
 func (a Amount) Add(b Amount) Amount { return decimal(new(big.Rat).Add(a.rat(), b.rat())) }
 
 // Sub returns a - b, where b is no more than a.
 func (a Amount) Sub(b Amount) Amount { return decimal(new(big.Rat).Sub(a.rat(), b.rat())) }
+
+// Times returns a * n.
+func (a Amount) Times(n int64) Amount { return decimal(new(big.Rat).Mul(a.rat(), big.NewRat(n, 1))) }
 
 // Exceeds reports whether there is a limit and a is above it.
 func (a Amount) Exceeds(limit Amount) bool { return limit != "" && a.rat().Cmp(limit.rat()) > 0 }

@@ -53,6 +53,14 @@ func (r Request) Digest() string {
 // arguments, so that changing either is no way around an unknown outcome.
 func (r Request) Fingerprint() string { return digest("call", r.Tool, string(r.Arguments)) }
 
+// Repeats reports whether the receipt of an earlier request answers this one too.
+// That takes more than a fingerprint: the same caller, in the same place.
+func (r Request) Repeats(first Request) bool {
+	return r.Fingerprint() == first.Fingerprint() && r.Caller() == first.Caller() &&
+		r.Operation == first.Operation && r.Target == first.Target &&
+		r.Environment == first.Environment && r.Dir == first.Dir
+}
+
 // Caller is the same for requests by one agent for one user.
 func (r Request) Caller() string { return digest("caller", r.Agent, r.User) }
 

@@ -1,0 +1,135 @@
+// Package sqlite opens the authority store of one machine: a SQLite database in
+// the state folder. It is the only package that links SQLite.
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+
+	"github.com/verge/verge/internal/authority"
+	"github.com/verge/verge/internal/authority/sqlstore"
+)
+
+// File is the database's name in the state folder.
+const File = "authority.db"
+
+// patience is how long to wait for another process to release the database.
+const patience = 10 * time.Second
+
+// Open opens the store in a state folder, and creates both if need be. Its errors
+// wrap [authority.ErrUnavailable], unless ctx has ended.
+func Open(ctx context.Context, state string) (authority.Store, error) {
+	return open(ctx, state, patience)
+}
+
+func open(ctx context.Context, state string, patience time.Duration) (authority.Store, error) {
+	state, err := filepath.Abs(state)
+	h := &host{state: state}
+	if err == nil {
+		err = h.create()
+	}
+	if err != nil {
+		return nil, h.Explain(err)
+	}
+	// A URI's path begins with a slash even where a drive letter follows.
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(h.path()), "/"), RawQuery: "_txlock=immediate"}
+	db, err := driver.Open(name.String(), func(conn *sqlite3.Conn) error { return configure(conn, patience) })
+	if err != nil {
+		return nil, h.Explain(err)
+	}
+	// Goroutines queue for one connection in turn, where several would poll SQLite's lock.
+	db.SetMaxOpenConns(1)
+	store, err := sqlstore.Open(ctx, db, h)
+	if err != nil {
+		return nil, err
+	}
+	return store, nil
+}
+
+// configure makes each commit reach the disk, on macOS too.
+func configure(conn *sqlite3.Conn, patience time.Duration) error {
+	if err := conn.BusyTimeout(patience); err != nil {
+		return err
+	}
+	// Processes that turn a new database to WAL together would deadlock, so SQLite
+	// refuses all but one at once, without waiting.
+	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+		err := conn.Exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY`)
+		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) || conn.GetInterrupt().Err() != nil {
+			return err
+		}
+	}
+}
+
+// host is the state folder, as the store needs it.
+type host struct {
+	state string
+	owner owner
+}
+
+func (h *host) path() string { return filepath.Join(h.state, File) }
+
+// create makes the files that are missing, since the driver would let the umask
+// choose their mode. SQLite removes the last two when its last user leaves.
+func (h *host) create() error {
+	if err := os.MkdirAll(h.state, 0o700); err != nil {
+		return err
+	}
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		path := h.path() + suffix
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err == nil {
+			err = file.Close()
+		} else if errors.Is(err, fs.ErrExist) {
+			err = regular(path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// regular refuses what SQLite might hang on, such as a FIFO. A file that has just
+// gone is no fault.
+func regular(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%w: %s is not a regular file", authority.ErrCorrupt, filepath.Base(path))
+	}
+	return nil
+}
+
+func (h *host) Explain(err error) error {
+	switch {
+	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB):
+		err = fmt.Errorf("%w (%w)", authority.ErrCorrupt, err)
+	case errors.Is(err, sqlite3.BUSY), errors.Is(err, sqlite3.LOCKED):
+		err = fmt.Errorf("%w (%w)", authority.ErrLocked, err)
+	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.FULL), errors.Is(err, fs.ErrPermission), unwritable(err):
+		err = fmt.Errorf("%w (%w)", authority.ErrReadOnly, err)
+	}
+	next := "check the state folder"
+	switch {
+	case errors.Is(err, authority.ErrNewer):
+		next = "upgrade Verge"
+	case errors.Is(err, authority.ErrCorrupt):
+		next = "restore it, or move it aside to start again without its grants, budgets and unknown outcomes"
+	case errors.Is(err, authority.ErrLocked):
+		next = "close the program that has it open, and try again"
+	case errors.Is(err, authority.ErrReadOnly):
+		next = "check the owner and mode of the file and its folder, and the free space"
+	}
+	return fmt.Errorf("%w: %s: %w; %s", authority.ErrUnavailable, h.path(), err, next)
+}
+
+func (h *host) Prune(before time.Time) error { return authority.Risk{State: h.state}.Prune(before) }
