@@ -121,7 +121,9 @@ func (g *gitSupervisor) runHook(r request) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	fromGit := slices.DeleteFunc(r.Env, func(s string) bool { return !strings.HasPrefix(s, "GIT_") || strings.HasPrefix(s, "GIT_CONFIG_PARAMETERS=") })
+	fromGit := slices.DeleteFunc(r.Env, func(s string) bool {
+		return !strings.HasPrefix(s, "GIT_") || strings.HasPrefix(s, "GIT_CONFIG_PARAMETERS=")
+	})
 	// The shell runs a hook that has no "#!" line, as git would.
 	return g.confined(p, append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, r.Args...), override(caller.([]string), fromGit...), r.Dir, r.files)
 }
@@ -149,7 +151,7 @@ func (g *gitSupervisor) runGit(r request) (int, error) {
 	}
 	lift, err := g.inspect(whole, repo, slices.Contains(strings.Fields(gitUpdating), cmd.Sub[0]))
 	if err != nil || !lift.needed() {
-		return inPlace, nil //nolint:nilerr // git will say what is wrong with the repository
+		return inPlace, nil // git will say what is wrong with the repository
 	}
 	if at := slices.IndexFunc(repo.OwnSettings(), func(s tree.Setting) bool {
 		return program.GitSettingRuns(s, cmd.Sub[0]) && !strings.HasPrefix(s.Key, "include") || s.Key == "core.worktree" && !isSubmodule(view, repo)

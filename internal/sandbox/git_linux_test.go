@@ -56,6 +56,8 @@ func trackedSecretsStayHidden(w *world) {
 		w.works(level, gitWork+"\ngit switch -q next\n"+stillHeld+"\ngit switch -q main\n"+stillHeld)
 		w.must(`test -z "$(git status --porcelain)"; git ls-files`, ".env\n", "secrets/key.txt")
 	}
+	w.must("git branch secrets/rotate")
+	w.works("rules", "git log --oneline secrets/rotate")
 	// What git does not store yet, it must not get to see.
 	w.write(".env", "changed "+secret, ".env.local", "new "+secret)
 	w.works("rules", "echo x >> README.md; git add -A; git commit -qam more; echo y >> README.md; git stash -q; git diff; git status -s", "leaves out the changes")

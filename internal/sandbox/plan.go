@@ -141,8 +141,8 @@ func (s *survey) visit(e tree.Entry, roots []string) tree.Choice {
 		return 0
 	case e.Hit == "":
 		return tree.Descend
-	case strings.Contains(e.Real, "/.git/") && strings.Contains(e.Real, "/refs/") && len(s.fences.At(e.Real[:strings.Index(e.Real, "/refs/")])) == 0:
-		return tree.Descend // a branch named secrets/x is no secret
+	case s.isBranch(e.Real):
+		return tree.Descend
 	case e.Real != e.Path && tree.Within(s.view.Real(s.set.Project), e.Real) && len(s.fences.At(e.Real)) == 0:
 		return 0 // a link named .env must not take the project away
 	}
@@ -164,6 +164,12 @@ func (s *survey) visit(e tree.Entry, roots []string) tree.Choice {
 		return tree.Descend
 	}
 	return 0
+}
+
+// isBranch reports whether a rule covers the path only for a branch's name, such as secrets/rotate.
+func (s *survey) isBranch(name string) bool {
+	gitDir, _, isRef := strings.Cut(name, "/refs/")
+	return isRef && strings.Contains(gitDir+"/", "/.git/") && len(s.fences.At(gitDir+"/refs")) == 0
 }
 
 func hides(f policy.Fence) bool { return f.Hides }
@@ -235,7 +241,7 @@ func (s *survey) lift(e tree.Entry, fences []policy.Fence) (_ []policy.Fence, op
 			s.note(e.Real + " stays readable: git tracks it, and its name marks a template")
 		}
 		for _, exposed := range s.exposure.Paths {
-			if real := s.view.Real(exposed.Text); f.Lifts(s.exposure) && (tree.Within(e.Real, real) || tree.Within(real, e.Real)) {
+			if name := s.view.Real(exposed.Text); f.Lifts(s.exposure) && (tree.Within(e.Real, name) || tree.Within(name, e.Real)) {
 				fences[i].Hides, open = false, true
 			}
 		}

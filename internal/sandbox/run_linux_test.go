@@ -127,7 +127,8 @@ func agentCannotLoosenRun(w *world) {
 		"verge run --grant g -- make test": "deny", "verge run --level landlock -- make test": "deny", "verge run $(cat x) -- make test": "deny",
 		"verge run -- verge trust": "deny",
 	} {
-		if out, _ := w.sh(`verge check --json "$1"`, line); !strings.Contains(out[:strings.Index(out, `"effects"`)], `"verdict":"`+want) {
+		out, _ := w.sh(`verge check --json "$1"`, line)
+		if head, _, _ := strings.Cut(out, `"effects"`); !strings.Contains(head, `"verdict":"`+want) {
 			w.Errorf("%s: want %s\n%s", line, want, out)
 		}
 	}

@@ -30,7 +30,9 @@ func (s *survey) showSSHSettings() {
 
 // hidesKeys reports whether ssh's own folder, or anything in it, is hidden.
 func (p *plan) hidesKeys(dir string) bool {
-	return slices.ContainsFunc(p.limits, func(l limit) bool { return l.hidden && !l.absent && (tree.Within(dir, l.Path) || tree.Within(l.Path, dir)) })
+	return slices.ContainsFunc(p.limits, func(l limit) bool {
+		return l.hidden && !l.absent && (tree.Within(dir, l.Path) || tree.Within(l.Path, dir))
+	})
 }
 
 // serveKeys lets ssh sign with the keys that it cannot read.

@@ -52,7 +52,7 @@ func TestRun(t *testing.T) {
 
 // openFolder returns a temporary folder that any user can enter.
 func openFolder(t *testing.T) string {
-	dir, err := os.MkdirTemp("/tmp", "run-test-")
+	dir, err := os.MkdirTemp("/tmp", "run-test-") //nolint:usetesting // TempDir's parent is private
 	if err == nil {
 		t.Cleanup(func() { _ = os.RemoveAll(dir) })
 		err = os.Chmod(dir, 0o755)
