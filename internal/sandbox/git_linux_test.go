@@ -57,7 +57,7 @@ func trackedSecretsStayHidden(w *world) {
 		w.must(`test -z "$(git status --porcelain)"; git ls-files`, ".env\n", "secrets/key.txt")
 	}
 	w.must("git branch secrets/rotate")
-	w.works("rules", "git log --oneline secrets/rotate")
+	w.works("rules", "git log --oneline secrets/rotate --")
 	// What git does not store yet, it must not get to see.
 	w.write(".env", "changed "+secret, ".env.local", "new "+secret)
 	w.works("rules", "echo x >> README.md; git add -A; git commit -qam more; echo y >> README.md; git stash -q; git diff; git status -s", "leaves out the changes")
@@ -101,8 +101,9 @@ func sshSignsWithHiddenKeys(w *world) {
 	setup.Dir, setup.Env = server, w.env
 	hostKey, err := setup.Output()
 	w.check(err)
-	if _, err := os.Stat("/run/sshd"); err != nil && os.Getuid() == 0 {
-		testenv.Missing(w, "/run/sshd")
+	start := `exec "$@"`
+	if os.Getuid() == 0 { // root's sshd needs a folder in /run, so it gets a /run of its own
+		start = `exec unshare -m sh -ec 'mount -t tmpfs none /run; mkdir -m 755 /run/sshd; exec "$@"' sh "$@"`
 	}
 	go func() {
 		for {
@@ -111,7 +112,7 @@ func sshSignsWithHiddenKeys(w *world) {
 				return
 			}
 			file, _ := conn.(*net.TCPConn).File()
-			cmd := exec.Command(sshd, "-if", "/dev/null", "-h", server+"/host", "-oStrictModes=no", "-oPermitUserRC=no", "-oSetEnv=HOME="+server,
+			cmd := exec.Command("sh", "-c", start, "sh", sshd, "-if", "/dev/null", "-h", server+"/host", "-oStrictModes=no", "-oPermitUserRC=no", "-oSetEnv=HOME="+server,
 				"-oAuthorizedKeysFile="+w.home+"/.ssh/id_ed25519.pub", "-oForceCommand=git-upload-pack "+server+"/repo")
 			cmd.Stdin, cmd.Stdout, cmd.Env = file, file, w.env
 			_ = cmd.Run() // the fetch reports a failure

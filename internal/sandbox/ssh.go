@@ -20,7 +20,7 @@ func (s *survey) showSSHSettings() {
 		found, _ := filepath.Glob(path.Join(glob.Escape(dir), pattern)) // the pattern is valid
 		for _, name := range found {
 			// A link here could lead to a key.
-			if real := s.view.Real(name); s.view.Kind(name) == tree.File && real == name {
+			if s.view.Kind(name) == tree.File && s.view.Real(name) == name {
 				s.visible = append(s.visible, name)
 				s.exempt = append(s.exempt, name+" stays readable, for ssh")
 			}

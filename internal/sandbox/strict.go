@@ -208,13 +208,13 @@ func (s *survey) addGitSettings() {
 	}
 }
 
-func existing(view *tree.View, names []string) (real []string) {
+func existing(view *tree.View, names []string) (found []string) {
 	for _, name := range names {
-		if view.Kind(name) != tree.Missing && !slices.Contains(real, view.Real(name)) {
-			real = append(real, view.Real(name))
+		if view.Kind(name) != tree.Missing && !slices.Contains(found, view.Real(name)) {
+			found = append(found, view.Real(name))
 		}
 	}
-	return real
+	return found
 }
 
 func texts(names []config.Name) []string {
