@@ -82,7 +82,8 @@ type Store interface {
 	Dispatch(ctx context.Context, now time.Time, id string) (Dispatch, error)
 	// Dispatches lists the dispatches that the filter selects, oldest first.
 	Dispatches(ctx context.Context, now time.Time, filter Filter) ([]Dispatch, error)
-	// Finish takes the report of whoever ran the call, even a late one.
+	// Finish takes the report of whoever ran the call, even a late one, and even
+	// if ctx has ended.
 	Finish(ctx context.Context, now time.Time, id string, outcome Outcome) (Dispatch, error)
 	// Reconcile settles an unknown or unobserved dispatch as succeeded or failed,
 	// on the word of the observer or person in outcome.By.

@@ -53,6 +53,10 @@ func open(ctx context.Context, state string, patience time.Duration) (authority.
 	if err != nil {
 		return nil, err
 	}
+	// A process that left just now took these with it, and the driver made new ones.
+	for _, suffix := range []string{"-wal", "-shm"} {
+		_ = os.Chmod(h.path()+suffix, 0o600)
+	}
 	return store, nil
 }
 

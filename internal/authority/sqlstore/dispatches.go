@@ -61,7 +61,8 @@ func (s *Store) observe(ctx context.Context, now time.Time, where string, args .
 
 // Finish implements [authority.Store].
 func (s *Store) Finish(ctx context.Context, now time.Time, id string, outcome authority.Outcome) (authority.Dispatch, error) {
-	return s.settle(ctx, now, id, outcome, (*authority.Dispatch).Finish)
+	// The call's own context has often ended by now, and the outcome must be kept.
+	return s.settle(context.WithoutCancel(ctx), now, id, outcome, (*authority.Dispatch).Finish)
 }
 
 // Reconcile implements [authority.Store].

@@ -1,5 +1,6 @@
 // Package sqlstore is the [authority.Store] for a SQL database. Its statements
-// keep to what SQLite and PostgreSQL share, and it imports no driver.
+// keep to what SQLite and PostgreSQL share, and it imports no driver. SQLite
+// numbers parameters as it first meets them, so $1 must come before $2.
 //
 // Every change begins by advancing the one row of the table "meta". That row's
 // lock puts changes in order, in any database and at any isolation level, and
