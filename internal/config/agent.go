@@ -12,6 +12,9 @@ import (
 // managed first, then the project's, then the user's. A plugin's agent is named
 // "plugin:name". Definitions only restrict, so they need no trust.
 func (s *Set) LoadAgent(agentType string) (Agent, bool) {
+	if s.fileless {
+		return Agent{}, false
+	}
 	if agentType == "" {
 		return Agent{}, false
 	}

@@ -69,6 +69,11 @@ type Set struct {
 	// Programs are the programs that policy files describe.
 	Programs []Program
 	Sandbox  Sandbox
+	// Tools are the descriptions of tools, strongest file first.
+	Tools   []Tool
+	Budgets []Budget
+	// Degraded is the scope that may continue when authority cannot be validated.
+	Degraded []Rule
 	// Problems are the faults that must stop calls until they are mended.
 	Problems []Problem
 	// Notes are faults that change no verdict, for doctor and policy show.
@@ -78,6 +83,8 @@ type Set struct {
 	layers []*layer
 	// untrusted is what trusting the folder would put in force.
 	untrusted []Name
+	// fileless is set when no file is to be read, not even a subagent's.
+	fileless bool
 }
 
 // File is one settings or policy file.
@@ -108,6 +115,8 @@ type Rule struct {
 	// Ignored says why the rule is not in force, such as an allow in a folder
 	// that is not trusted. It is empty for a rule in force.
 	Ignored string
+	// Terms is nil for a rule in the client's grammar alone.
+	Terms *Terms
 }
 
 // Name is a word from a file, with its place.

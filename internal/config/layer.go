@@ -14,6 +14,9 @@ type layer struct {
 	baselineOff []Name
 	programs    []Program
 	sandbox     Sandbox
+	tools       []Tool
+	budgets     []Budget
+	degraded    []Rule
 	// Each switch holds the place that turns it on.
 	blockReads, blockWrites, noBypass, noAuto, managedOnly *action.Source
 
@@ -49,11 +52,15 @@ func (l *layer) place(n *node, on bool) *action.Source {
 
 // addRule appends a rule, and returns it for the caller to complete.
 func (l *layer) addRule(verdict action.Verdict, text *node) *Rule {
-	l.rules = append(l.rules, Rule{
+	l.rules = append(l.rules, l.rule(verdict, text))
+	return &l.rules[len(l.rules)-1]
+}
+
+func (l *layer) rule(verdict action.Verdict, text *node) Rule {
+	return Rule{
 		Verdict: verdict, Text: text.text, Source: text.at.in(l.Path),
 		Scope: l.Scope, Verge: l.Verge, Root: l.root, Base: l.base,
-	})
-	return &l.rules[len(l.rules)-1]
+	}
 }
 
 // inRepository reports whether whoever wrote the project could have written the file.

@@ -144,6 +144,10 @@ func (s *Set) poolRules(l *layer) {
 				s.untrusted = append(s.untrusted, Name{describeAllow(rule), rule.Source})
 			}
 		}
+		if ignored != "" && rule.Terms != nil && rule.Terms.Expires > shortExpiry {
+			rule.Terms = new(*rule.Terms)
+			rule.Terms.Expires = shortExpiry
+		}
 		s.Rules = append(s.Rules, rule)
 	}
 	// The client reads the top folder's local file from a subfolder too, and
@@ -162,7 +166,9 @@ func (s *Set) poolRules(l *layer) {
 	} else if forTrust {
 		s.untrusted = append(s.untrusted, describePrograms("program", l.programs)...)
 		s.untrusted = append(s.untrusted, l.sandboxGrants()...)
+		s.untrusted = append(s.untrusted, l.operationGrants()...)
 	}
+	s.poolOperations(l, ignored == "")
 	s.poolSandbox(l, ignored == "")
 	s.Programs = append(s.Programs, l.programs...)
 }

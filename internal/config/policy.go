@@ -10,8 +10,8 @@ import (
 // The keys of each kind of object in a policy file. A test holds them equal to
 // those of docs/policy.schema.json.
 const (
-	policyKeys   = "version allow ask deny agents baseline programs sandbox"
-	ruleKeys     = "rule reason"
+	policyKeys   = "version allow ask deny agents baseline programs sandbox tools budgets degraded"
+	ruleKeys     = "rule reason operation when approvers quorum evidence expires grant"
 	agentKeys    = "allow ask deny"
 	baselineKeys = "off"
 	programKeys  = "flags args plain external subcommands"
@@ -42,6 +42,12 @@ func (l *layer) readPolicy(text string) {
 			l.eachKey(value, "baseline", baselineKeys, func(_ string, off *node) { l.readBaselineOff(off) })
 		case "sandbox":
 			l.readSandbox(value)
+		case "tools":
+			l.eachName(value, "tools", l.readTool)
+		case "budgets":
+			l.readBudgets(value)
+		case "degraded":
+			l.degraded = append(l.degraded, l.readScope(value)...)
 		case "programs":
 			l.programs = append(l.programs, l.readPrograms(value)...)
 		default:
@@ -105,34 +111,44 @@ func (l *layer) readList(verdict action.Verdict, list *node, agent string) {
 	}
 	l.rules = slices.Grow(l.rules, len(items))
 	for i := range items {
-		if text, reason := l.readRule(&items[i]); text != nil {
-			rule := l.addRule(verdict, text)
-			rule.Reason, rule.Agent = reason, agent
+		if rule, ok := l.readRule(verdict, &items[i], ruleKeys, l.readTerm); ok {
+			rule.Agent = agent
+			l.rules = append(l.rules, rule)
 		}
 	}
 }
 
-func (l *layer) readRule(item *node) (text *node, reason string) {
+// readRule reads a rule's text, or an object with the given keys. Other takes in
+// those beyond rule and reason.
+func (l *layer) readRule(verdict action.Verdict, item *node, keys string, other func(r *Rule, key string, value *node)) (Rule, bool) {
+	var text *node
+	var more Rule
 	switch {
 	case item.kind != kindObject:
 		text = item
 	case len(item.kids) == 1 && strings.Contains(item.kids[0].key, "("):
 		l.problem(item.at, `YAML reads the ": " in this rule as the end of a key`, "Put the rule in quotes.")
-		return &node{text: item.kids[0].key + ": " + item.kids[0].text, at: item.at}, ""
+		text = &node{kind: kindString, text: item.kids[0].key + ": " + item.kids[0].text, at: item.at}
 	default:
-		l.eachKey(item, "a rule", ruleKeys, func(key string, value *node) {
-			if key == "rule" {
+		l.eachKey(item, "a rule", keys, func(key string, value *node) {
+			switch {
+			case key == "rule":
 				text = value
-			} else if l.expect(value, key, kindString) {
-				reason = value.text
+			case key != "reason":
+				other(&more, key, value)
+			case l.expect(value, key, kindString):
+				more.Reason = value.text
 			}
 		})
 	}
 	if strings.TrimSpace(text.str()) == "" {
 		l.problem(item.at, "this entry holds no rule", "Write a rule such as Bash(make test), or {rule: ..., reason: ...}.")
-		return nil, ""
+		return Rule{}, false
 	}
-	return text, reason
+	rule := l.rule(verdict, text)
+	rule.Reason, rule.Terms = more.Reason, more.Terms
+	l.checkTerms(&rule)
+	return rule, true
 }
 
 func (l *layer) readBaselineOff(off *node) {

@@ -114,7 +114,7 @@ func (s *Set) settleTrust() {
 }
 
 func (l *layer) loosens() bool {
-	return len(l.programs) > 0 || len(l.directories) > 0 || l.mode.Text != "" || len(l.sandboxGrants()) > 0 ||
+	return len(l.programs) > 0 || len(l.directories) > 0 || l.mode.Text != "" || len(l.sandboxGrants()) > 0 || len(l.operationGrants()) > 0 ||
 		slices.ContainsFunc(l.rules, func(r Rule) bool { return r.Verdict == action.Allow })
 }
 
@@ -131,7 +131,7 @@ func (s *Set) digest(l *layer) string {
 	add(strings.TrimPrefix(l.root, s.Checkout))
 	for _, rule := range l.rules {
 		if rule.Verdict == action.Allow {
-			add("allow", rule.Agent, rule.Text)
+			add("allow", rule.Agent, rule.Text, rule.String())
 		}
 	}
 	var addPrograms func([]Program)
@@ -142,7 +142,7 @@ func (s *Set) digest(l *layer) string {
 		}
 	}
 	addPrograms(l.programs)
-	for _, grant := range l.sandboxGrants() {
+	for _, grant := range append(l.sandboxGrants(), l.operationGrants()...) {
 		add(grant.Text)
 	}
 	return hash(text)
@@ -155,9 +155,9 @@ func hash(data []byte) string {
 
 func describeAllow(rule Rule) string {
 	if rule.Agent != "" {
-		return "allow " + rule.Text + " for agent " + rule.Agent
+		return "allow " + rule.String() + " for agent " + rule.Agent
 	}
-	return "allow " + rule.Text
+	return "allow " + rule.String()
 }
 
 func describePrograms(prefix string, programs []Program) []Name {
