@@ -173,6 +173,7 @@ func (r *Record) content() []byte {
 	}
 	o.text("project", r.Project)
 	o.text("dir", r.Dir)
+	o.trail(&r.Trail)
 	if len(r.Input) > 0 {
 		o.key("input")
 		o = append(o, r.Input...)

@@ -1,5 +1,5 @@
 // Package ledger keeps the evidence: one line of JSON for each decision and
-// each outcome, in a file that only grows.
+// each outcome, in a file that only grows, and is closed for a new one when full.
 //
 // Each record holds its own hash and that of the record before it, so a change,
 // a gap or a swap breaks the chain. A chain cannot show that its end was cut
@@ -10,7 +10,8 @@
 // stays where it is, and the next record carries its digest, which tells it
 // apart from damage.
 //
-// Nothing is signed. Whoever can write both files can rebuild the whole chain.
+// Whoever can write these files can rebuild the whole chain. Package audit signs
+// the checkpoints that show it.
 package ledger
 
 import (
@@ -28,8 +29,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/verge/verge/internal/action"
 )
 
 // Version is the version of the records that [Append] writes.
@@ -44,8 +43,9 @@ func Path(stateDir string) string { return filepath.Join(stateDir, "ledger.jsonl
 func headPath(stateDir string) string { return filepath.Join(stateDir, "ledger.head") }
 
 // Append adds r to the ledger, and fills in its version, ID, time and place in
-// the chain. Many processes may call it at once. A denial is on disk when
-// Append returns; other records are left to the operating system.
+// the chain. Many processes may call it at once. A denial, an intent and a
+// change of authority are on disk when Append returns; other records are left to
+// the operating system.
 func Append(stateDir string, r *Record) error {
 	err := appendRecord(stateDir, r)
 	switch {
@@ -64,7 +64,7 @@ func appendRecord(stateDir string, r *Record) error {
 	if !filepath.IsAbs(stateDir) {
 		return fmt.Errorf("the state folder %q is not an absolute path", stateDir)
 	}
-	r.Version, r.ID = Version, newID()
+	r.Version, r.ID = Version, NewID()
 	content := r.content()
 	if len(content) > maxLine/2 {
 		return fmt.Errorf("a record of %d bytes is over the limit of %d", len(content), maxLine/2)
@@ -83,14 +83,22 @@ func appendRecord(stateDir string, r *Record) error {
 	if err := lock(head); err != nil {
 		return err
 	}
-	file, size, err := openRegular(Path(stateDir), os.O_RDWR|os.O_CREATE|os.O_APPEND)
+	const flags = os.O_RDWR | os.O_CREATE | os.O_APPEND
+	file, size, err := openRegular(Path(stateDir), flags)
+	if err == nil && size >= segmentSize {
+		file.Close()
+		// Windows renames no file that a reader has open. The record matters more,
+		// and the next one tries again.
+		_ = rotate(stateDir)
+		file, size, err = openRegular(Path(stateDir), flags)
+	}
 	if err != nil {
 		unlock(head)
 		return err
 	}
 	err = extend(file, size, head, r, content)
 	unlock(head)
-	if err == nil && r.Verdict == action.Deny {
+	if err == nil && r.durable() {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
@@ -99,6 +107,9 @@ func appendRecord(stateDir string, r *Record) error {
 // extend writes r at the end of the ledger. The caller holds the lock.
 func extend(file *os.File, size int64, head *os.File, r *Record, content []byte) error {
 	end, err := readTail(file, size)
+	if err == nil && end.last.seq == 0 {
+		end.last, err = closedEnd(filepath.Dir(file.Name()))
+	}
 	if err != nil {
 		return err
 	}
@@ -205,9 +216,13 @@ func readHead(head *os.File) (link, bool) {
 }
 
 func writeHead(head *os.File, l link) error {
-	seq := strconv.FormatUint(l.seq, 10)
-	_, err := head.WriteAt([]byte(headStart+noHash[:seqLen-len(seq)]+seq+" "+l.hash+"\n"), 0)
+	_, err := head.WriteAt([]byte(headStart+padded(l.seq)+" "+l.hash+"\n"), 0)
 	return err
+}
+
+func padded(seq uint64) string {
+	digits := strconv.FormatUint(seq, 10)
+	return noHash[:seqLen-len(digits)] + digits
 }
 
 // openRegular opens a file and returns its size. It refuses a FIFO or device
@@ -248,7 +263,8 @@ func lock(head *os.File) error {
 // hundred million records. An ID is a name, not a secret.
 const idLen = 12
 
-func newID() string {
+// NewID returns a name for a record or an action.
+func NewID() string {
 	const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 	var id [idLen]byte
 	for i := range id {

@@ -213,7 +213,7 @@ func TestEveryTornWrite(t *testing.T) {
 			}
 			for _, head := range heads {
 				files{whole.ledger[:cut], head}.restore(t, dir)
-				want, wantTorn := []string{"echo 0", "next"}, []int{2}
+				want, wantTorn := []string{"echo 0", "next"}, []Place{{"ledger.jsonl", 2}}
 				if cut == len(whole.ledger)-1 { // only the line break is missing
 					want, wantTorn = []string{"echo 0", "torn", "next"}, wantTorn[:round]
 				}

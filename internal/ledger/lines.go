@@ -6,18 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 )
-
-// openLedger opens the ledger for reading. The file is nil if there is none yet.
-func openLedger(stateDir string) (*os.File, int64, error) {
-	file, size, err := openRegular(Path(stateDir), os.O_RDONLY)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, 0, fmt.Errorf("cannot read the ledger: %w", err)
-	}
-	return file, size, nil
-}
 
 // forward calls visit with each line between two offsets, its line break
 // included, until visit fails. A line longer than maxLine comes in pieces. The

@@ -23,6 +23,8 @@ type Filter struct {
 	// ID and Session select by their first characters.
 	ID, Session string
 	Since       time.Time
+	// After selects the records with a higher number.
+	After uint64
 	// Text must occur in the record as stored, with the same letter case.
 	Text string
 }
@@ -39,14 +41,15 @@ type Reader struct {
 	// that does not sort before since.
 	needles [][][]byte
 	since   []byte
-	// offset is how much of file has been read.
+	// The segments up to record closed have been read, and then file up to offset.
+	closed uint64
 	file   os.FileInfo
 	offset int64
 }
 
 // NewReader returns a reader at the start of the ledger, which need not exist yet.
 func NewReader(stateDir string, f Filter) *Reader {
-	r := &Reader{stateDir: stateDir, filter: f}
+	r := &Reader{stateDir: stateDir, filter: f, closed: f.After}
 	r.needles = slices.Concat(
 		needles("id", f.ID), needles("call", f.Call), needles("session", f.Session), needles("agent", f.Agent),
 		needles("verdict", f.Verdicts...), needles("tool", f.Tool), needles("project", f.Projects...), needles("kind", f.Kind),
@@ -81,23 +84,36 @@ func needles[S ~string](name string, values ...S) [][][]byte {
 // Latest returns the last n records, oldest first, and moves to the ledger's
 // end. It reads backwards, and no further than it must.
 func (r *Reader) Latest(n int) ([]*Record, error) {
-	file, size, err := r.open()
-	if file == nil {
+	v, err := openView(r.stateDir)
+	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer v.close()
 	var records []*Record
-	r.offset = size
-	last := true
-	err = backward(file, size, func(line []byte) bool {
-		if last && unfinished(line) {
-			r.offset -= int64(len(line))
-		} else if record := r.selected(line); record != nil {
-			records = append(records, record)
-		}
-		last = false
-		return len(records) < n
-	})
+	r.file = nil
+	for _, s := range v.segments {
+		r.closed = max(r.closed, s.last)
+	}
+	for i := len(v.segments) - 1; i >= 0 && len(records) < n && err == nil; i-- {
+		last := v.segments[i].last == 0
+		err = v.read(v.segments[i], func(file *os.File, size int64) (err error) {
+			if last {
+				if r.file, err = file.Stat(); err != nil {
+					return err
+				}
+				r.offset = size
+			}
+			return backward(file, size, func(line []byte) bool {
+				if last && unfinished(line) {
+					r.offset -= int64(len(line))
+				} else if record := r.selected(line); record != nil {
+					records = append(records, record)
+				}
+				last = false
+				return len(records) < n
+			})
+		})
+	}
 	slices.Reverse(records)
 	return records, err
 }
@@ -105,11 +121,35 @@ func (r *Reader) Latest(n int) ([]*Record, error) {
 // Rest calls visit with each record not yet read, until visit fails. Called
 // again later, it goes on with the records added since.
 func (r *Reader) Rest(visit func(*Record) error) error {
-	file, size, err := r.open()
-	if file == nil {
+	v, err := openView(r.stateDir)
+	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer v.close()
+	for _, s := range v.segments {
+		if s.last != 0 && s.last <= r.closed {
+			continue
+		}
+		if err := v.read(s, func(file *os.File, size int64) error { return r.restOf(file, size, visit) }); err != nil {
+			return err
+		}
+		if s.last != 0 {
+			r.closed, r.file = s.last, nil
+		}
+	}
+	return nil
+}
+
+// restOf reads on in a file that it has begun, even under a new name, and any
+// other from its start.
+func (r *Reader) restOf(file *os.File, size int64, visit func(*Record) error) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if r.file == nil || !os.SameFile(r.file, info) || size < r.offset {
+		r.file, r.offset = info, 0
+	}
 	return forward(file, r.offset, size, func(line []byte) error {
 		if r.offset+int64(len(line)) == size && unfinished(line) {
 			return nil
@@ -120,23 +160,6 @@ func (r *Reader) Rest(visit func(*Record) error) error {
 		}
 		return nil
 	})
-}
-
-// open opens the ledger, and goes back to its start if it was replaced.
-func (r *Reader) open() (*os.File, int64, error) {
-	file, size, err := openLedger(r.stateDir)
-	if file == nil {
-		return nil, 0, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		file.Close()
-		return nil, 0, err
-	}
-	if r.file == nil || !os.SameFile(r.file, info) || size < r.offset {
-		r.file, r.offset = info, 0
-	}
-	return file, size, nil
 }
 
 // unfinished reports whether the ledger's last line may still be being written.
@@ -175,7 +198,7 @@ func (r *Reader) selected(line []byte) *Record {
 // selects confirms what the needles suggest: they also match inside an input.
 func (f *Filter) selects(r *Record) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
-	return (len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, r.Verdict)) &&
+	return r.Seq > f.After && (len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, r.Verdict)) &&
 		(len(f.Projects) == 0 || slices.Contains(f.Projects, r.Project)) &&
 		is(string(f.Kind), string(r.Kind)) && is(f.Tool, r.Tool) && is(f.Agent, r.Agent) && is(f.Call, r.Call) &&
 		strings.HasPrefix(r.ID, f.ID) && strings.HasPrefix(r.Session, f.Session)

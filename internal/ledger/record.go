@@ -17,12 +17,23 @@ type Kind string
 // The kinds of record.
 const (
 	KindDecision Kind = "decision"
-	KindOutcome  Kind = "outcome"
-	KindEvent    Kind = "event"
+	// KindApproval is a request put to people, or one person's answer.
+	KindApproval Kind = "approval"
+	// KindIntent says that a consequential call is about to leave.
+	KindIntent Kind = "intent"
+	// KindReceipt is what the tool answered, and KindOutcome what a client or an
+	// observer saw happen.
+	KindReceipt Kind = "receipt"
+	KindOutcome Kind = "outcome"
+	// KindReconciliation settles a call whose outcome nobody reported.
+	KindReconciliation Kind = "reconciliation"
+	KindGrant          Kind = "grant"
+	KindRevocation     Kind = "revocation"
+	KindEvent          Kind = "event"
 )
 
-// Record is one line of the ledger. Build one with [Decided], [Outcome] or
-// [Event], which clip and redact every text in it.
+// Record is one line of the ledger. Build one with [Decided], [Outcome],
+// [Event] or [Step], which clip and redact every text in it.
 type Record struct {
 	// These are filled in by Append.
 	Version int       `json:"version"`
@@ -53,6 +64,8 @@ type Record struct {
 	// Dir is the working folder, when that is not Project.
 	Dir string `json:"dir,omitempty"`
 
+	Trail
+
 	// Input is a summary of the call's input. InputSHA256 and InputBytes
 	// describe the input exactly as it arrived.
 	Input       jsontext.Value `json:"input,omitzero"`
@@ -65,7 +78,7 @@ type Record struct {
 	MoreEffects int `json:"more_effects,omitzero"`
 	MoreReasons int `json:"more_reasons,omitzero"`
 
-	// These are set in an outcome.
+	// Status is how a call ended, or where an approval stands.
 	Status     Status `json:"status,omitempty"`
 	DurationMS int    `json:"duration_ms,omitzero"`
 	Error      string `json:"error,omitempty"`
@@ -83,6 +96,10 @@ const (
 	Succeeded   Status = "succeeded"
 	Failed      Status = "failed"
 	Interrupted Status = "interrupted"
+	// Unknown means that the call may have happened, and Unobserved that nobody
+	// reported on a call that the client was to run.
+	Unknown    Status = "unknown"
+	Unobserved Status = "unobserved"
 )
 
 // Result is how a call that ran turned out.
@@ -151,6 +168,7 @@ func describe(kind Kind, call action.Call, project string, secrets *redact.Redac
 		Server:     clip(call.Server, maxName),
 		Unattended: call.Unattended,
 		Project:    clip(project, maxPath),
+		Trail:      Trail{User: clip(call.User, maxName), Task: clip(call.Task, maxName), Key: clip(call.IdempotencyKey, maxName)},
 	}
 	if call.Dir != project {
 		r.Dir = clip(call.Dir, maxPath)
@@ -197,7 +215,7 @@ func (r *Record) explain(d action.Decision, secrets *redact.Redactor) {
 // is no verdict counts as a denial.
 func strictest(reasons []action.Reason) []action.Reason {
 	kept := make([]action.Reason, 0, min(len(reasons), maxReasons))
-	for _, verdict := range [...]action.Verdict{action.Deny, action.Ask, action.Pass, action.Allow} {
+	for _, verdict := range [...]action.Verdict{action.Deny, action.Ask, action.Pass, action.Degrade, action.Allow} {
 		for i := 0; i < len(reasons) && len(kept) < maxReasons; i++ {
 			if v := reasons[i].Verdict; !v.Stricter(verdict) && !verdict.Stricter(v) {
 				kept = append(kept, reasons[i])
