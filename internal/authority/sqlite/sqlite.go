@@ -43,7 +43,13 @@ func open(ctx context.Context, state string, patience time.Duration) (authority.
 	}
 	// A URI's path begins with a slash even where a drive letter follows.
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(h.path()), "/"), RawQuery: "_txlock=immediate"}
-	db, err := driver.Open(name.String(), func(conn *sqlite3.Conn) error { return configure(conn, patience) })
+	db, err := driver.Open(name.String(), func(conn *sqlite3.Conn) error {
+		if err := configure(conn, patience); err != nil {
+			return err
+		}
+		// The driver makes these anew for each first connection, with the umask's mode.
+		return errors.Join(os.Chmod(h.path()+"-wal", 0o600), os.Chmod(h.path()+"-shm", 0o600))
+	})
 	if err != nil {
 		return nil, h.Explain(err)
 	}
@@ -53,14 +59,11 @@ func open(ctx context.Context, state string, patience time.Duration) (authority.
 	if err != nil {
 		return nil, err
 	}
-	// A process that left just now took these with it, and the driver made new ones.
-	for _, suffix := range []string{"-wal", "-shm"} {
-		_ = os.Chmod(h.path()+suffix, 0o600)
-	}
 	return store, nil
 }
 
-// configure makes each commit reach the disk, on macOS too.
+// configure makes each commit reach the disk, on macOS too. Its last statement
+// reads, which opens the log.
 func configure(conn *sqlite3.Conn, patience time.Duration) error {
 	if err := conn.BusyTimeout(patience); err != nil {
 		return err
@@ -68,7 +71,8 @@ func configure(conn *sqlite3.Conn, patience time.Duration) error {
 	// Processes that turn a new database to WAL together would deadlock, so SQLite
 	// refuses all but one at once, without waiting.
 	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
-		err := conn.Exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY`)
+		err := conn.Exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+			PRAGMA temp_store = MEMORY; PRAGMA schema_version`)
 		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) || conn.GetInterrupt().Err() != nil {
 			return err
 		}
@@ -83,34 +87,24 @@ type host struct {
 
 func (h *host) path() string { return filepath.Join(h.state, File) }
 
-// create makes the files that are missing, since the driver would let the umask
-// choose their mode. SQLite removes the last two when its last user leaves.
+// create makes the database's file, since the driver would let the umask choose its
+// mode, and refuses what SQLite might hang on, such as a FIFO.
 func (h *host) create() error {
 	if err := os.MkdirAll(h.state, 0o700); err != nil {
 		return err
 	}
-	for _, suffix := range []string{"", "-wal", "-shm"} {
-		path := h.path() + suffix
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err == nil {
-			err = file.Close()
-		} else if errors.Is(err, fs.ErrExist) {
-			err = regular(path)
-		}
-		if err != nil {
-			return err
+	for _, suffix := range []string{"", "-wal", "-shm", "-journal"} {
+		if info, err := os.Stat(h.path() + suffix); err == nil && !info.Mode().IsRegular() {
+			return fmt.Errorf("%w: %s is not a regular file", authority.ErrCorrupt, info.Name())
 		}
 	}
-	return nil
-}
-
-// regular refuses what SQLite might hang on, such as a FIFO. A file that has just
-// gone is no fault.
-func regular(path string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%w: %s is not a regular file", authority.ErrCorrupt, filepath.Base(path))
+	file, err := os.OpenFile(h.path(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	return nil
+	return file.Close()
 }
 
 func (h *host) Explain(err error) error {
