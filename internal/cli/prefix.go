@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/verge/verge/internal/gate"
@@ -16,6 +18,10 @@ import (
 // statusNotRun is a shell's status for a command that it found and could not run.
 const statusNotRun = 126
 
+// launchGC is the collector's setting for a launch. A walk keeps most of what it
+// allocates, so collecting as often as usual costs time and frees little.
+const launchGC = 400
+
 // prefixMain is Verge as Claude Code's shell prefix, called as self.
 func prefixMain(self string, args []string, stderr io.Writer) int {
 	msg := newPrinter(stderr)
@@ -23,12 +29,13 @@ func prefixMain(self string, args []string, stderr io.Writer) int {
 		msg.line("verge: %s takes one script from Claude Code; to confine a command, use 'verge run'", session.PrefixName)
 		return statusNotRun
 	}
+	debug.SetGCPercent(launchGC)
 	status, err := sandbox.Prefix(self, args[0], func(line string) { msg.line("%s", line) })
 	if err != nil {
 		for line := range strings.SplitSeq("verge: "+err.Error(), "\n") {
 			msg.line("%s", line)
 		}
-		return statusNotRun
+		return cmp.Or(status, statusNotRun)
 	}
 	jail.Reraise(status)
 	return status
@@ -36,6 +43,7 @@ func prefixMain(self string, args []string, stderr io.Writer) int {
 
 // confine runs a command in the sandbox, and gives Claude Code its hook there.
 func (w workspace) confine(o sandbox.Options) (int, error) {
+	debug.SetGCPercent(launchGC)
 	g := gate.Open(w.places, w.project)
 	if !sandbox.IsClaude(o.Command) {
 		return sandbox.Run(g, o)
