@@ -83,6 +83,8 @@ type Set struct {
 	layers []*layer
 	// untrusted is what trusting the folder would put in force.
 	untrusted []Name
+	// sought lists the files that were looked for, found or not.
+	sought []string
 	// fileless is set when no file is to be read, not even a subagent's.
 	fileless bool
 }

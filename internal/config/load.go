@@ -79,6 +79,7 @@ func (s *Set) read(file File, root, base string) {
 	if file.Scope != ScopeFlag && !filepath.IsAbs(file.Path) {
 		return
 	}
+	s.sought = append(s.sought, file.Path)
 	text, err := readText(file.Path)
 	missing := absent(file.Path, err)
 	if missing && file.Scope == ScopeFlag {
