@@ -35,7 +35,7 @@ var archivers = []Spec{
 		Flags: `-r|--recurse-paths -R|--recurse-patterns -q|--quiet -v|--verbose -j|--junk-paths -y|--symlinks -m|--move -u|--update
 			-f|--freshen -d|--delete -g|--grow -FS|--filesync -D|--no-dir-entries -X|--no-extra -NUM -x|--exclude= -i|--include= -@
 			-P|--password= -e|--encrypt -Z|--compression-method= -n|--suffixes= -O|--out|--output-file=write -b|--temp-path=write
-			-lf|--logfile-path=write -T|--test:rule -TT|--unzip-command=shell -sf|--show-files -h`,
+			-lf|--logfile-path= -T|--test:rule -TT|--unzip-command=shell -sf|--show-files -h`,
 	},
 	{
 		Name: "unzip zipinfo", Plain: true, Describe: runUnzip, Env: "UNZIP=code UNZIPOPT=code",
@@ -95,6 +95,13 @@ func archivePack(r *Run, verb action.Verb, name string, sel tree.Selection, excl
 }
 
 func runZip(r *Run) {
+	for _, log := range r.Values("-lf") {
+		// zip drops the sign in -lf=NAME, and gives a name without an ending one.
+		if log = strings.TrimPrefix(log, "="); word.Bounded(log) && !strings.Contains(path.Base(log), ".") {
+			log += ".log"
+		}
+		r.UseThrough(Write, log, "-lf")
+	}
 	operands, lists := zipLists(r)
 	if len(operands) == 0 {
 		return
@@ -274,17 +281,17 @@ func compressorOriginal(name, suffix string) string {
 		return original
 	}
 	ending := path.Ext(name)
+	if suffix == ".bz2" && word.Known(name) && !among(".bz .tbz .tbz2", ending) {
+		return name + ".out"
+	}
 	if _, short := answers(".tgz .taz .tbz .tbz2 .txz .tlz .tzst", ending); short {
 		return strings.TrimSuffix(name, ending) + ".tar"
 	}
 	if _, known := answers(".gz .z .Z .bz .xz .lzma .lz .zst", ending); known {
 		return strings.TrimSuffix(name, ending)
 	}
-	switch {
-	case !word.Known(name) || strings.ContainsAny(name[max(len(name)-4, 0):], "zZ"):
+	if !word.Known(name) || strings.ContainsAny(name[max(len(name)-4, 0):], "zZ") {
 		return name + word.Any
-	case suffix == ".bz2":
-		return name + ".out"
 	}
 	return "" // the others refuse a file without one of their endings
 }

@@ -116,7 +116,7 @@ func filesDd(r *Run) {
 			r.Use(Write, value)
 		case !word.Known(key) || strings.Contains(value, word.Many):
 			r.Use(Edit, word.Any)
-		case !harmless:
+		case !harmless && key != w: // dd refuses a word without a sign
 			r.Unclear(w)
 		}
 	}

@@ -49,6 +49,9 @@ func filesPairs(r *Run, each func(source, target string)) {
 		}
 	}
 	for _, source := range sources {
+		if r.Program != "ln" && filesReplaced(r, source) {
+			r.Unclear(source)
+		}
 		target := destination
 		switch base := filesBase(source); {
 		case inside && r.Has("--parents"):
@@ -67,7 +70,7 @@ func filesPairs(r *Run, each func(source, target string)) {
 			each(source, tree.Abs(destination, filesBase(source))) // it may be a folder
 		}
 		if inside && len(r.Operands) == 2 && !r.Has("-t") && filesRemoved(r, destination) {
-			if filesNode(r, path.Clean(destination), false).Kind == tree.Link {
+			if filesNode(r, strings.TrimRight(destination, "/"), false).Kind == tree.Link || r.Has("-b", "--backup", "-S") {
 				r.Unclear(destination)
 			}
 			each(source, destination) // the folder may be gone
@@ -78,8 +81,14 @@ func filesPairs(r *Run, each func(source, target string)) {
 // filesRemoved reports whether an earlier command may have deleted the path.
 func filesRemoved(r *Run, name string) bool {
 	view := r.World.Tree()
-	place, _ := view.Resolve(r.Abs(name), false) // a loop is Missing
+	place, _ := view.Resolve(strings.TrimRight(r.Abs(name), "/"), false) // a loop is Missing
 	return view.Removed(place.Real) || view.Removed(view.Real(r.Abs(name)))
+}
+
+// filesReplaced reports whether the path involves a folder whose place something else may have taken.
+func filesReplaced(r *Run, name string) bool {
+	view := r.World.Tree()
+	return word.Known(r.Abs(name)) && view.Replaced(view.Real(r.Abs(name)))
 }
 
 // filesBackUp reports that target is moved aside, to a name with a suffix or a number.

@@ -167,15 +167,20 @@ func gitRevParse(r *Run) {
 	}
 }
 
-func gitBlame(r *Run) {
-	// Git opens these after it has moved to the top of the repository.
-	for _, option := range []string{"-S", "--ignore-revs-file", "--contents"} {
+// gitReadFromTop reports the files of options that git opens after it has moved
+// to the top of the repository.
+func gitReadFromTop(r *Run, options ...string) {
+	for _, option := range options {
 		for _, name := range r.Values(option) {
 			if top := gitTop(r); top != r.Dir && name != "-" {
 				r.World.Touch(top, Use{Verb: action.Read, Path: name, Through: option})
 			}
 		}
 	}
+}
+
+func gitBlame(r *Run) {
+	gitReadFromTop(r, "-S", "--ignore-revs-file", "--contents")
 	for i, name := range r.Operands {
 		if r.Separator >= 0 && i >= r.Separator || r.Separator < 0 && (i == len(r.Operands)-1 || gitExists(r, name)) {
 			gitTouch(r, action.Read, name, true)
@@ -201,6 +206,7 @@ func gitCatFile(r *Run) {
 }
 
 func gitGrep(r *Run) {
+	gitReadFromTop(r, "-f")
 	first := 1
 	if r.Has("-e", "-f") {
 		first = 0
@@ -224,6 +230,7 @@ func gitGrep(r *Run) {
 }
 
 func gitListFiles(r *Run) {
+	gitReadFromTop(r, "--exclude-from")
 	if !r.Only("--cached --modified --deleted --others --exclude-standard --exclude --ignored -z --deduplicate --error-unmatch") {
 		return
 	}

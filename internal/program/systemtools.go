@@ -12,8 +12,11 @@ func systemDate(r *Run) {
 	// With -j, which GNU refuses, BSD parses a date and sets nothing.
 	if !r.Has("-j") {
 		r.Each(Read, r.Values("-f"))
-		if len(r.Operands) > 1 || len(r.Operands) == 1 && !strings.HasPrefix(r.Operand(0), "+") {
-			r.Unclear(r.Operand(0))
+		for _, w := range r.Operands {
+			// Text with a digit may set the clock, and on BSD any text after -f. The rest is refused.
+			if !strings.HasPrefix(w, "+") && (r.Has("-f") || !word.Known(w) || strings.ContainsAny(w, "0123456789")) {
+				r.Unclear(w)
+			}
 		}
 	}
 	format, ok := strings.CutPrefix(r.Operand(0), "+")

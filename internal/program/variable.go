@@ -84,6 +84,7 @@ func (r *Run) variables() {
 		switch {
 		case name == "path" && !r.shadowedIn(value):
 		case !ok && !r.Spec.Plain && isSwitch(name, value):
+		case !ok && r.Plain && isPrivate(name) && !r.usesScript():
 		case !ok:
 			r.Unvetted, r.Plain = append(r.Unvetted, setting), false
 		case harmlessValue(name, role, value):
@@ -101,6 +102,19 @@ func (r *Run) variables() {
 // neither code nor a path.
 func isSwitch(name, value string) bool {
 	return word.Known(name) && (value == "true" || value == "false" || value != "" && strings.Trim(value, "0123456789") == "")
+}
+
+// isPrivate reports whether a name is one that POSIX leaves to scripts: it is in
+// lower case. The tools that break that custom use an underscore, as in
+// http_proxy, and Windows ignores case.
+func isPrivate(name string) bool {
+	return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == "" && !Steers(strings.ToUpper(name))
+}
+
+// usesScript reports whether the program is, or may start, a shell script. Any
+// name may be one of its own variables: bzgrep hands $opt on to grep.
+func (r *Run) usesScript() bool {
+	return among("zgrep zegrep zfgrep bzgrep xzgrep zstdgrep man less more bat", r.Program) || len(r.Sub) > 0 && r.Sub[0] == "submodule"
 }
 
 // shadowedIn reports whether a value of "path" is a folder, which could hold

@@ -4,9 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/verge/verge/internal/action"
-	"github.com/verge/verge/internal/glob"
-	"github.com/verge/verge/internal/program"
 	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
@@ -304,84 +301,4 @@ func (r *Recorder) onlySet(text string) (placeholder string, set *ref) {
 		return "", nil
 	}
 	return placeholder, r.set(placeholder)
-}
-
-// touchMembers handles a path with one set in it, and reports whether it could.
-func (r *Recorder) touchMembers(site Site, use program.Use) bool {
-	if set := r.set(use.Path); set != nil && (word.Known(site.Dir) || set.selection != nil && set.from(site.Dir)) {
-		r.touchSet(site, use, set)
-		return true
-	}
-	placeholder, set := r.onlySet(use.Path)
-	return set != nil && word.Known(site.Dir) && r.touchListed(site, use, set, placeholder)
-}
-
-func (r *Recorder) touchListed(site Site, use program.Use, set *ref, placeholder string) bool {
-	names, ok := r.list(set)
-	if !ok {
-		return false
-	}
-	template := use.Path
-	for _, name := range names {
-		use.Path = strings.ReplaceAll(template, placeholder, name)
-		r.touchPieces(site.possible(), use, set.split || template != placeholder)
-	}
-	return true
-}
-
-// touchSet records an effect on any of a set's members.
-func (r *Recorder) touchSet(site Site, use program.Use, set *ref) {
-	site = site.possible()
-	if set.selection == nil || !set.from(site.Dir) {
-		if !r.touchListed(site, use, set, use.Path) {
-			r.touchComputed(site, use, word.Any)
-		}
-		return
-	}
-	sel, within := set.selection, site
-	within.Dir = sel.Dir
-	for _, root := range sel.Roots {
-		r.Touch(within, program.Use{Verb: use.Verb, Access: use.Access, Through: use.Through, Guess: use.Guess, Stored: use.Stored, Path: Abs(sel.Dir, root)})
-	}
-	if use.Access != action.Content {
-		return
-	}
-	site.notable = true
-	for _, entry := range r.takeIn(within, use, sel, tree.Want{Links: !use.KeepLink, Odd: true}, nil) {
-		if strings.HasPrefix(entry.Shown, "-") || set.split && strings.ContainsAny(entry.Shown, " \t\n\"'\\*?[") {
-			piece := use
-			piece.Path = word.Literal(entry.Shown)
-			r.touchPieces(site, piece, set.split)
-		}
-	}
-	if use.Tree {
-		for _, folder := range r.foldersOf(set) {
-			use.Path = folder
-			r.Touch(site, use)
-		}
-	}
-}
-
-// touchPieces records an effect on a member and, with split, on what the shell
-// or xargs may break it into: a file named "a .env" hands cat the word ".env".
-func (r *Recorder) touchPieces(site Site, use program.Use, split bool) {
-	pieces := []string{use.Path}
-	if split && strings.ContainsAny(use.Path, " \t\n\"'\\*?[") {
-		pieces = append(pieces, strings.Fields(strings.NewReplacer(`"`, "", `'`, "", `\`, "").Replace(use.Path))...)
-	}
-	for _, piece := range pieces {
-		matches := []string{piece}
-		if split && glob.HasWildcard(piece) {
-			more, err := r.View.Glob(site.Dir, piece, tree.GlobOptions{})
-			if matches = append(matches, more...); err != nil {
-				r.Fail(err.Error())
-			}
-		}
-		for _, match := range matches {
-			if use.Path = word.Literal(match); strings.HasPrefix(match, "-") {
-				use.Path = word.Many // an option, which could name any path
-			}
-			r.Touch(site, use)
-		}
-	}
 }

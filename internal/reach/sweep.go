@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -46,6 +47,29 @@ func (r *Recorder) Sweep(site Site, s program.Sweep) {
 		}
 	}
 	r.takeIn(site, use, &sel, tree.Want{}, s.Exclude)
+	if s.Verb == action.Write {
+		r.rewrite(&sel)
+	}
+}
+
+// rewrite records that a selection's files may change or, if there are many, all
+// below its roots.
+func (r *Recorder) rewrite(sel *tree.Selection) {
+	entries, _ := r.View.Select(sel, tree.Want{All: maxListed}) // takeIn reports an error
+	if len(entries) > maxListed {
+		for _, root := range sel.Roots {
+			r.View.Rewrite(r.View.Real(tree.Abs(sel.Dir, root)))
+		}
+		return
+	}
+	for _, entry := range entries {
+		if entry.Kind == tree.Link {
+			r.View.Rewrite(r.View.Real(entry.Real))
+		}
+		if entry.Kind != tree.Folder {
+			r.View.Rewrite(entry.Real)
+		}
+	}
 }
 
 // takeIn records the guarded members of a selection, and the links among them
@@ -72,6 +96,13 @@ func (r *Recorder) takeIn(site Site, use program.Use, sel *tree.Selection, want 
 		}
 		if resolved != e.Target {
 			e.Real = resolved
+		}
+		// rm removes the link itself, and sed -i puts a file in its place.
+		if link := cmp.Or(entry.Followed, entry.Real); use.Verb != action.Read && link != resolved && link != e.Target {
+			own := e
+			if own.Real, own.Folder = link, false; r.guarded(&own) {
+				r.Emit(own)
+			}
 		}
 		rule, _ := r.Guard.Rule(&e)
 		if rule == 0 && (e.Real == "" || r.inProject(&e) || r.withinRoots(resolved, sel)) {

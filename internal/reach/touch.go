@@ -137,6 +137,9 @@ func (r *Recorder) touchKnown(site Site, use program.Use, abs string) {
 		}
 	}
 	record(place)
+	if use.Verb == action.Write && (place.Kind == tree.File || use.Tree) {
+		r.View.Rewrite(place.Real)
+	}
 	if r.View.Changed() {
 		// The step that replaces a link may not run.
 		if r.untouched == nil {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -54,11 +55,13 @@ func (b *builtin) cd() flow {
 	if abs := reach.Abs(st.dir, target); word.Bounded(abs) {
 		// cd takes ".." by name, and as the kernel does only if that leads nowhere.
 		dir = path.Clean(abs)
-		if strings.Contains(options, "P") || strings.Contains(abs, "..") && b.View.Kind(dir) != tree.Folder && b.View.Kind(abs) == tree.Folder {
+		byName := !strings.Contains(options, "P") && b.enters(abs, path.Clean)
+		byLinks := !byName && b.enters(abs, func(name string) string { return name })
+		if byLinks || strings.Contains(options, "P") {
 			dir = b.View.Real(abs)
 		}
 		_, made := b.View.Made(b.View.Real(dir))
-		exists, target = b.View.Kind(dir) == tree.Folder && !made, dir
+		exists, target = (byName || byLinks) && !made, dir
 	}
 	site := b.frame.site(st.dir, b.Command)
 	site.Effect.Checked = true
@@ -73,10 +76,26 @@ func (b *builtin) cd() flow {
 	return flow{[]*state{moved}, []*state{st}}
 }
 
+// enters reports whether the path, as read spells it, leads to a folder, and so
+// does each part of it that ".." follows: missing/.. leads nowhere.
+func (a *analysis) enters(abs string, read func(string) string) bool {
+	for at := range len(abs) {
+		if !strings.HasPrefix(abs[at:], "/..") {
+			continue
+		}
+		if a.spend(1 + at/256); a.View.Kind(read(abs[:at+1])) != tree.Folder {
+			return false
+		}
+	}
+	return a.View.Kind(read(abs)) == tree.Folder
+}
+
 // deleted reports whether an earlier command may have removed or closed the folder.
 func (a *analysis) deleted(dir string) bool {
 	a.spend(len(a.Effects) / 64)
+	resolved := a.View.Real(dir)
 	return slices.ContainsFunc(a.Effects, func(e action.Effect) bool {
-		return (e.Verb == action.Delete || e.Verb == action.Write) && (e.Computed || tree.Within(dir, e.Target))
+		return (e.Verb == action.Delete || e.Verb == action.Write) &&
+			(e.Computed || tree.Within(dir, e.Target) || tree.Within(resolved, cmp.Or(e.Real, e.Target)))
 	})
 }

@@ -13,7 +13,7 @@ func needsBash(stmt *syntax.Stmt) bool {
 	found := false
 	syntax.Walk(stmt, func(node syntax.Node) bool {
 		switch node := node.(type) {
-		case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
+		case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause, *syntax.TimeClause:
 			found = true
 		case *syntax.DeclClause:
 			found = found || node.Variant.Value == "declare" || node.Variant.Value == "typeset"

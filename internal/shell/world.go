@@ -121,7 +121,11 @@ func (w *world) Make(dir, name string, node tree.Node) {
 	if !word.Known(abs) || name == "-" || strings.HasPrefix(abs, "/dev/") {
 		return
 	}
-	switch place, _ := w.View.Resolve(abs, node.Kind != tree.Link && node.Kind != tree.Missing); {
+	place, _ := w.View.Resolve(abs, node.Kind != tree.Link && node.Kind != tree.Missing) // Touch has reported a loop
+	if place.Kind == tree.Folder && (node.Kind == tree.File || node.From != "") && w.View.Removed(place.Real) {
+		w.View.Replace(place.Real, node.Kind)
+	}
+	switch {
 	case node.Kind == tree.File && place.Kind == tree.Folder:
 	case node.Kind == tree.Link && place.Kind == tree.Folder:
 		// A link takes a folder's place only once the folder is gone.

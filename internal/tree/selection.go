@@ -57,8 +57,10 @@ type Entry struct {
 	Path string
 	// Real is the entry's own path, with links above it resolved.
 	Real string
-	Name string
-	Kind Kind
+	// Followed is the real path of the link that led to Real, if one did.
+	Followed string
+	Name     string
+	Kind     Kind
 	// Depth is 0 for a root.
 	Depth int
 	// Hit is the name on the path at which a wanted pattern matched, if one did.

@@ -6,7 +6,6 @@ package tree
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -85,112 +84,24 @@ type View struct {
 	moved   bool // some made folder has a From
 	links   int
 	removed []string
-	listed  map[string]bool // the folders whose entries have been asked for
-	entries atomic.Int64
-	folders map[string][]Child
-	repos   map[string]*Repository
+	// order numbers the made nodes, and clock is the last number given.
+	order map[string]int
+	clock int
+	// replaced holds the folders that something else may have taken the place of.
+	replaced map[string]Kind
+	// rewritten holds the files and folders whose content may have changed.
+	rewritten map[string]bool
+	// compared is set once a selection has depended on which files have changed.
+	compared bool
+	listed   map[string]bool // the folders whose entries have been asked for
+	entries  atomic.Int64
+	folders  map[string][]Child
+	repos    map[string]*Repository
 }
 
 // New returns a view of the tree as it is now.
 func New(home string) *View {
 	return &View{Home: home, seen: make(map[string]Node, 16), listed: map[string]bool{}}
-}
-
-// Make records that the command line puts node at the real path.
-func (v *View) Make(resolved string, node Node) {
-	if v.made == nil {
-		v.made = map[string]Node{}
-	}
-	if v.listed[path.Dir(resolved)] && v.Node(resolved).Kind == Missing {
-		v.links++
-	}
-	v.made[resolved] = node
-	v.moved = v.moved || node.Kind == Folder && node.From != ""
-	if node.Kind == Link || node.Kind == Folder && node.From != "" {
-		v.links++
-	}
-}
-
-// Remove records that the command line may delete the real path. The view keeps
-// what is there, since the step may fail or be skipped.
-func (v *View) Remove(resolved string) { v.removed = append(v.removed, resolved) }
-
-// Removed reports whether the real path may have been deleted so far.
-func (v *View) Removed(resolved string) bool {
-	_ = v.spend(len(v.removed)) // the next listing reports it
-	return slices.ContainsFunc(v.removed, func(gone string) bool { return Within(resolved, gone) })
-}
-
-// Changed reports whether the command line has made anything so far.
-func (v *View) Changed() bool { return len(v.made) > 0 }
-
-// Relinked reports whether the command line changes where paths lead, or adds
-// to a folder that it has listed.
-func (v *View) Relinked() bool { return v.links > 0 }
-
-// ForgetContents drops what is known of the text of made files. They
-// still exist, and links stay.
-func (v *View) ForgetContents() {
-	for name, node := range v.made {
-		if node.Kind == File && v.onDisk(name).Kind == File {
-			delete(v.made, name)
-		} else if node.Kind == File {
-			v.made[name] = Node{Kind: File}
-		}
-	}
-}
-
-// Either analyses n ways that one command can go. None of them sees the links and
-// folders that another makes. Where they differ, a path could lead anywhere.
-func (v *View) Either(n int, way func(i int)) {
-	if n == 1 {
-		way(0)
-		return
-	}
-	before, aside := maps.Clone(v.made), map[string]Node{}
-	for i := range n {
-		way(i)
-		_ = v.spend(len(v.made)) // the next listing reports it
-		for name, node := range v.made {
-			old, existed := before[name]
-			if node.Kind == File || node == old {
-				continue
-			}
-			if other, ok := aside[name]; ok && other != node {
-				node = Node{Kind: Link, Link: word.Any}
-			}
-			if aside[name] = node; existed {
-				v.made[name] = old
-			} else {
-				delete(v.made, name)
-			}
-		}
-	}
-	for name, node := range aside {
-		v.Make(name, node)
-	}
-}
-
-// Made returns what the command line has put at the real path, if anything.
-func (v *View) Made(resolved string) (Node, bool) {
-	node, ok := v.made[resolved]
-	return node, ok
-}
-
-// origin returns where a path below a moved or copied folder stands today.
-func (v *View) origin(resolved string) string {
-	for hops := 0; v.moved && hops < maxLinks; hops++ {
-		dir := resolved
-		for dir != "/" && (v.made[dir].Kind != Folder || v.made[dir].From == "") {
-			dir = path.Dir(dir)
-		}
-		// After cp -r src/. . the folder src is still itself.
-		if dir == "/" || Within(resolved, v.made[dir].From) && Within(v.made[dir].From, dir) {
-			break
-		}
-		resolved = v.made[dir].From + resolved[len(dir):]
-	}
-	return resolved
 }
 
 // Node returns what stands at a path whose folders are real, without following
@@ -312,6 +223,11 @@ func (v *View) List(resolved string) ([]Child, error) {
 	if from != resolved {
 		children = append(children, v.onDiskIn(from)...)
 	}
+	for name, kind := range v.replaced {
+		if kind == File && path.Dir(name) == resolved {
+			children = append(slices.Clip(children), Child{path.Base(name), File})
+		}
+	}
 	v.mu.Lock()
 	v.listed[resolved] = true
 	v.mu.Unlock()
@@ -327,7 +243,7 @@ func (v *View) List(resolved string) ([]Child, error) {
 			}
 		}
 	}
-	return children, v.spend(len(children) + len(v.made))
+	return children, v.spend(len(children) + len(v.made) + len(v.replaced))
 }
 
 // onDiskIn returns a folder's entries on disk. Callers must not change them: a

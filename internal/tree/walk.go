@@ -19,6 +19,7 @@ const soloEntries = 1500
 func (v *View) Select(sel *Selection, want Want) ([]Entry, error) {
 	w := &walk{view: v, sel: sel, want: want}
 	w.wake.L = &w.mu
+	v.compared = v.compared || sel.Git == Modified
 	for _, root := range sel.Roots {
 		w.root(root)
 	}
@@ -62,6 +63,9 @@ func (w *walk) root(shown string) {
 	abs := Abs(w.sel.Dir, shown)
 	place, _ := w.view.Resolve(abs, !w.sel.KeepRootLink) // a loop is Missing
 	f := folder{Entry: Entry{Shown: shown, Path: path.Clean(abs), Real: place.Real, Name: path.Base(shown), Kind: place.Kind}}
+	if own, _ := w.view.Resolve(abs, false); own.Real != f.Real {
+		f.Followed = own.Real
+	}
 	f.cursor = glob.Start(w.want.Patterns, f.Path)
 	if f.Real != f.Path {
 		f.cursor = f.cursor.Union(glob.Start(w.want.Patterns, f.Real))
@@ -199,7 +203,7 @@ func (w *walk) follow(f folder) (folder, bool) {
 	if place.Kind == Missing {
 		return f, true // find -L still prints it, and a write creates its target
 	}
-	f.Real, f.Kind = place.Real, place.Kind
+	f.Followed, f.Real, f.Kind = f.Real, place.Real, place.Kind
 	f.cursor = f.cursor.Union(glob.Start(w.want.Patterns, f.Real))
 	if f.Kind != Folder {
 		return f, true
@@ -246,7 +250,7 @@ func (w *walk) tracked(root folder, repo *Repository) {
 			f.Name, f.Depth = name, strings.Count(rel, "/")+1
 		}
 		f.Hit, f.Kind = hit, file.kind
-		if _, written := w.view.Made(f.Real); w.sel.Git != Modified || written || file.changed(f.Real) {
+		if w.sel.Git != Modified || w.view.written(f.Real) || file.changed(f.Real) {
 			w.visit(f, true)
 		}
 	}
