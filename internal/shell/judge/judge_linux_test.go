@@ -52,8 +52,8 @@ func TestGenerated(t *testing.T) {
 		reasons[i] = fmt.Sprint(reason, " ", len(r.Unknown[reason]))
 	}
 	share := float64(unknown) / float64(r.Commands)
-	t.Logf("%d commands, %d run and compared (%d events, %d timed out), %d with an unpredicted effect, %d unknown (%.1f%%): %s",
-		r.Commands, r.Judged, r.Events, r.TimedOut, len(r.Misses), unknown, 100*share, strings.Join(reasons[:min(len(reasons), 12)], ", "))
+	t.Logf("%d commands, %d run and compared (%d need a rule, %d events, %d timed out), %d with an unpredicted effect, %d unknown (%.1f%%): %s",
+		r.Commands, r.Judged, r.NeedRule, r.Events, r.TimedOut, len(r.Misses), unknown, 100*share, strings.Join(reasons[:min(len(reasons), 12)], ", "))
 	// A small sample says little about the share.
 	if r.Commands >= 1000 && share > maxUnknown {
 		t.Errorf("%.1f%% came out unknown, and the limit is %.0f%%", 100*share, 100*maxUnknown)

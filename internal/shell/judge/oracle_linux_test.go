@@ -40,11 +40,11 @@ func (g everyPath) Rule(e *action.Effect) (int, action.Verdict) {
 // prediction is what the analysis says of a command.
 type prediction struct {
 	effects []action.Effect
-	// unknown is the reason, if there is one, that only a rule could allow the command.
+	// unknown is the reason, if there is one, that the effects are not claimed to be complete.
 	unknown string
-	// excused is set when the effects are not claimed to be complete. A script
-	// needs a rule, but its effects are still all predicted if it could be read.
-	excused bool
+	// needsRule is set when only a rule could allow the command, although all its
+	// effects are predicted.
+	needsRule bool
 	// racesWithMove is set when mv may run while another command holds a folder open.
 	racesWithMove bool
 }
@@ -54,7 +54,7 @@ func predict(catalog *program.Catalog, command string) prediction {
 	shell.Analyze(rec, catalog, command, project, "")
 	p := prediction{effects: rec.Effects}
 	p.racesWithMove = strings.Contains(command, " & ") && p.runs("mv")
-	excuse := func(reason string) prediction { return prediction{unknown: reason, excused: true} }
+	excuse := func(reason string) prediction { return prediction{unknown: reason} }
 	if len(rec.Faults) > 0 {
 		return excuse("fault")
 	}
@@ -63,8 +63,10 @@ func predict(catalog *program.Catalog, command string) prediction {
 		switch {
 		case e.Computed:
 			return excuse("computed " + string(e.Verb))
-		case run && !e.Command.Plain && runsScript(e.Command):
-			p.unknown = "script"
+		case run && !e.Command.Plain && e.Certainty != action.Unknown && claimsToKnow(e.Command), run && !e.Command.Plain && runsScript(e.Command):
+			p.needsRule = true
+		case e.Verb == action.Connect || e.Verb == action.External:
+			return excuse(string(e.Verb))
 		case run && !e.Command.Plain:
 			return excuse("rule for " + e.Command.Program)
 		case e.Certainty == action.Unknown:
@@ -74,15 +76,33 @@ func predict(catalog *program.Catalog, command string) prediction {
 	return p
 }
 
+// claimsToKnow reports whether the analysis lists all that a command does to
+// files, although it needs a rule: a bare exec, and git changing only its own store.
+func claimsToKnow(c *action.Command) bool {
+	if len(c.Unvetted) > 0 {
+		return false
+	}
+	startsProgram := slices.ContainsFunc(c.Flags, func(f action.Flag) bool {
+		return slices.Contains(strings.Fields("--edit --edit-description --annotate --sign --local-user --verify"), f.Name)
+	})
+	return c.Program == "exec" && len(c.Words) == 1 ||
+		c.Program == "git" && len(c.Sub) > 0 && slices.Contains([]string{"branch", "tag", "symbolic-ref", "config"}, c.Sub[0]) && !startsProgram
+}
+
 func runsScript(c *action.Command) bool {
 	return !c.Open && (slices.Contains([]string{"sh", "bash", "source", ".", "eval"}, c.Program) || strings.HasSuffix(c.Program, ".sh"))
 }
 
 // missed returns the events that were not predicted.
 func (p prediction) missed(events []event) []string {
-	var missed []string
+	var missed, scratch []string
 	for _, e := range events {
-		if !p.foresees(e) && !p.exempt(e) {
+		if makesScratchFile(e) {
+			scratch = append(scratch, e.path)
+		}
+	}
+	for _, e := range events {
+		if !p.foresees(e) && !p.exempt(e) && !slices.Contains(scratch, e.path) {
 			missed = append(missed, string(e.kind)+" "+strings.NewReplacer(project+"/", "", home, "~").Replace(e.path))
 		}
 	}
@@ -125,7 +145,7 @@ func helpers() [][2]string {
 		{"tar", "sh gzip bzip2 xz zstd"},
 		{"rg locale", "gzip"},
 		{"zcat gunzip", "gzip"},
-		{"zgrep zegrep zfgrep bzgrep xzgrep zstdgrep", "zgrep grep sed expr gzip bzip2 xz zstd zstdcat"},
+		{"zgrep zegrep zfgrep bzgrep xzgrep zstdgrep", "zgrep grep sed expr gzip bzip2 xz zstd zstdcat mktemp rm"},
 		{"lsb_release", "getopt tr cut"},
 	}
 }
@@ -177,6 +197,12 @@ func (p prediction) exempt(e event) bool {
 	case e.kind == read && (base == ".gitignore" || base == ".ignore"):
 		return e.by == "git" || e.by == "rg" || e.by == "fdfind" || e.by == "fd" || e.by == "tree"
 	}
-	prefix := map[string]string{"sed": "sed", "sort": "sort", "zip": "zi"}[e.by]
-	return prefix != "" && strings.HasPrefix(base, prefix) && len(base) == len(prefix)+len("XXXXXX")
+	return false
+}
+
+// makesScratchFile reports whether a program creates its temporary file. A
+// command beside it may come upon that file, and a broken pipe may leave it behind.
+func makesScratchFile(e event) bool {
+	base, prefix := path.Base(e.path), map[string]string{"sed": "sed", "sort": "sort", "zip": "zi"}[e.by]
+	return e.kind == changed && e.fresh && prefix != "" && strings.HasPrefix(base, prefix) && len(base) == len(prefix)+len("XXXXXX")
 }

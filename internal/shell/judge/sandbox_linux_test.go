@@ -27,6 +27,8 @@ type description struct{ Name, Flags, Args string }
 // report is what a job found.
 type report struct {
 	Commands, Judged, Events, TimedOut int
+	// NeedRule counts the judged commands that only a rule could allow.
+	NeedRule int
 	// Unknown holds the commands that came out unknown, by reason.
 	Unknown map[string][]string
 	Misses  []miss
@@ -42,6 +44,7 @@ type miss struct {
 func (r *report) add(other report) {
 	r.Commands += other.Commands
 	r.Judged += other.Judged
+	r.NeedRule += other.NeedRule
 	r.Events += other.Events
 	r.TimedOut += other.TimedOut
 	r.Misses = append(r.Misses, other.Misses...)
@@ -146,9 +149,10 @@ func (w *worker) judge(seed uint64, command string) (err error) {
 	p := predict(&w.catalog, command)
 	if p.unknown != "" {
 		w.report.Unknown[p.unknown] = append(w.report.Unknown[p.unknown], command)
-	}
-	if p.excused {
 		return nil // nothing that it does could count against the analysis
+	}
+	if p.needsRule {
+		w.report.NeedRule++
 	}
 	if w.tracer == nil {
 		if w.tracer, err = startTracer(); err != nil {
