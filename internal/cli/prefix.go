@@ -57,6 +57,6 @@ func (w workspace) confine(o sandbox.Options) (int, error) {
 			return setup.ForSession(given, self, hook.RelayArgs(socket))
 		},
 		// The client's project is the folder that it starts in.
-		Answer: func(event []byte) session.Answer { return hook.Answer(w.places, w.dir, event) },
+		Answer: func(event []byte) session.Answer { return hookDoor().Answer(w.places, w.dir, event) },
 	})
 }

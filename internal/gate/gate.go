@@ -1,17 +1,19 @@
-// Package gate is the one path of a call: understand it, decide, and record the
-// decision. Every door goes through it, and holds no rule logic of its own.
+// Package gate is the one path of a call: understand it, decide, check its
+// authority, record, dispatch, and record the outcome. Every door goes through it,
+// and holds no rule logic of its own.
 //
-// Nothing here returns an error in place of a verdict. Whatever goes wrong
-// becomes a reason to stop the call.
+// [Gate.Check] only answers. [Gate.Authorize] is for a hook, whose client runs the
+// call and reports to [Options.Report]. [Gate.Dispatch] is for a door that runs
+// the call itself. Whatever goes wrong on the way becomes a reason to stop it.
 package gate
 
 import (
-	"fmt"
-	"os"
+	"context"
 	"path"
 	"slices"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/policy"
@@ -20,18 +22,16 @@ import (
 	"github.com/verge/verge/internal/tree"
 )
 
-// Gate decides on the calls of one project, under the policy as it stood when
-// the gate was opened. It is safe for concurrent use.
+// Gate decides on the calls of one project. Dispatched calls meet the policy as
+// it is now, and all others as it stood when the gate was opened; see
+// [Gate.Current]. It is safe for concurrent use.
 type Gate struct {
+	*shared
 	set    *config.Set
 	policy *policy.Policy
-}
-
-// Open reads the policy for the folder that the agent was started in.
-func Open(places config.Places, project string) *Gate {
-	set := config.Load(places, project)
-	binary, _ := os.Executable() // without it, the installed copy is still protected
-	return &Gate{set, policy.Compile(set, binary, tree.New(places.Home).Real)}
+	// If watched is set, the policy holds for as long as the files are as seen.
+	seen    []sighting
+	watched bool
 }
 
 // Config returns the configuration that the gate was opened with.
@@ -52,13 +52,20 @@ func (g *Gate) KnowsAgent(name string) bool {
 	return defined || slices.ContainsFunc(g.set.Rules, func(r config.Rule) bool { return r.Agent == name })
 }
 
-// Check decides on a call. It executes and records nothing.
-func (g *Gate) Check(call action.Call) (d action.Decision) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			d = refusal(fmt.Sprint("Verge failed while judging this call: ", cause), "Try a simpler spelling, and report this as a bug.")
+// Check decides on a call by policy, grant and risk. It executes, records and
+// spends nothing, and consults no budget or approval.
+func (g *Gate) Check(call action.Call) action.Decision {
+	t := g.weigh(context.Background(), call)
+	if t.Decision.Verdict != action.Deny && len(t.chain) > 0 {
+		if err := t.chain.Admit(authority.Amount(t.Decision.Action.Amount)); err != nil {
+			t.refuse(err, remedyFor(err))
 		}
-	}()
+	}
+	return t.Decision
+}
+
+// decide gives the ticket the policy's decision on a call.
+func (g *Gate) decide(t *Ticket, call action.Call) {
 	if call.Mode == action.ModeBypass && g.set.BypassDisabled != nil && call.Session == "" {
 		call.Mode = action.ModeDefault // as the client would, had this been a session
 	}
@@ -76,33 +83,19 @@ func (g *Gate) Check(call action.Call) (d action.Decision) {
 	}
 	request, err := tool.Understand(tool.Context{Recorder: recorder, Catalog: g.policy.Catalog(), Config: g.set}, call)
 	if err != nil {
-		return refusal(err.Error(), "Send the call again with valid input.")
+		t.Decision, t.cause = refusal(err.Error(), "Send the call again with valid input."), &fault{ErrInput, err}
+		return
 	}
 	if call.Confined && request.MayUnmask() {
 		call.Confined = false
-		return g.Check(call)
+		g.decide(t, call)
+		return
 	}
-	return judge.Decide(request)
+	t.judge, t.request, t.Decision = judge, request, judge.Decide(request)
 }
 
 func refusal(message, remedy string) action.Decision {
 	return action.Decision{Verdict: action.Deny, Effects: []action.Effect{}, Reasons: []action.Reason{{Verdict: action.Deny, Message: message, Remedy: remedy}}}
-}
-
-// Authorize decides on a call and records the decision. A call that cannot be
-// recorded does not run unseen.
-func (g *Gate) Authorize(call action.Call) action.Decision {
-	d := g.Check(call)
-	if err := ledger.Append(g.set.Places.State, ledger.Decided(call, g.set.Project, d)); err != nil {
-		unrecorded := action.Reason{Verdict: action.Ask, Message: "the decision cannot be recorded: " + err.Error(), Remedy: "Run verge doctor."}
-		return policy.Conclude(call, d.Effects, append([]action.Reason{unrecorded}, d.Reasons...))
-	}
-	return d
-}
-
-// Report records how a call ended. It needs no policy.
-func Report(places config.Places, project string, call action.Call, result ledger.Result) error {
-	return ledger.Append(places.State, ledger.Outcome(call, project, result))
 }
 
 // Note records something other than a call, such as a change of configuration.

@@ -24,10 +24,13 @@ const statusBlock = 2
 
 // claude answers one event of Claude Code.
 type claude struct {
+	Door
 	stdout, stderr io.Writer
 	places         config.Places
 	project        string
 	event          event
+	// input is the event as it arrived.
+	input []byte
 	// supervised is set in "verge run", which answers for the hook inside it.
 	supervised bool
 }
@@ -67,7 +70,7 @@ func (c *claude) serve(options []string, stdin io.Reader) int {
 
 // answer acts on an event, or on the error that kept it from being read.
 func (c *claude) answer(options []string, data []byte, err error) int {
-	c.event.call.Client = "claude"
+	c.event.call.Client, c.input = "claude", data
 	if err == nil {
 		c.event, err = parseEvent(data)
 	}
@@ -89,7 +92,7 @@ func (c *claude) answer(options []string, data []byte, err error) int {
 		session.Sweep(c.places.State)
 		return 0
 	case postToolUse, postFailure:
-		return c.report()
+		return c.report(options)
 	case configChange:
 		return c.reviewChange(options)
 	case "SessionEnd", "UserPromptSubmit", "UserPromptExpansion", "PermissionRequest", "PostToolBatch",
@@ -103,14 +106,22 @@ func (c *claude) answer(options []string, data []byte, err error) int {
 }
 
 func (c *claude) decide(options []string) int {
-	g := gate.Open(c.places, c.project)
+	g := c.Gate.Open(c.places, c.project)
+	defer g.Close()
 	if c.event.runsShell() {
 		c.remember()
 		c.event.call.Confined = c.confined(g.Config(), options)
 	}
-	decision := g.Authorize(c.event.call)
+	decision, decided := g.TryAuthorize(c.event.call)
+	if !decided {
+		if status, answered := c.handOver(options); answered {
+			return status
+		}
+		decision = g.Authorize(c.event.call)
+	}
 	switch verdict := decision.Verdict; {
-	case verdict == action.Pass, verdict == action.Allow && c.event.name == preSkill:
+	// A hook holds no credential to withhold, so it leaves a degraded call to the client.
+	case verdict == action.Pass, verdict == action.Degrade, verdict == action.Allow && c.event.name == preSkill:
 		return 0
 	case verdict == action.Allow, verdict == action.Ask && c.event.name == preToolUse:
 		if _, err := c.stdout.Write(toolReply(verdict, g.Explain(c.event.call, decision))); err != nil {
@@ -123,7 +134,7 @@ func (c *claude) decide(options []string) int {
 	}
 }
 
-func (c *claude) report() int {
+func (c *claude) report(options []string) int {
 	result := ledger.Result{Status: ledger.Succeeded, Duration: c.event.duration}
 	if c.event.name == postFailure {
 		result.Status, result.Error = ledger.Failed, c.event.failure
@@ -131,7 +142,13 @@ func (c *claude) report() int {
 			result.Status = ledger.Interrupted
 		}
 	}
-	if err := gate.Report(c.places, c.project, c.event.call, result); err != nil {
+	err := c.Gate.Report(c.places, c.project, c.event.call, result)
+	if errors.Is(err, gate.ErrNoStore) {
+		if status, answered := c.handOver(options); answered {
+			return status
+		}
+	}
+	if err != nil {
 		return c.fail(err)
 	}
 	return 0

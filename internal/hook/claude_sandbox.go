@@ -20,9 +20,9 @@ func RelayArgs(socket string) []string { return append(SharedArgs(), supervisorO
 
 // Answer is the supervisor's side of that hook. The event comes from inside the
 // sandbox, so it has no say in the places or the project.
-func Answer(places config.Places, project string, event []byte) session.Answer {
+func (d Door) Answer(places config.Places, project string, event []byte) session.Answer {
 	var stdout, stderr bytes.Buffer
-	c := claude{stdout: &stdout, stderr: &stderr, places: places, project: project, supervised: true}
+	c := claude{Door: d, stdout: &stdout, stderr: &stderr, places: places, project: project, supervised: true}
 	status := c.guard(func() int { return c.answer(nil, event, nil) })
 	return session.Answer{Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), Status: status}
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/session"
 )
 
@@ -27,10 +28,19 @@ const (
 	inputWait = 5 * time.Second
 )
 
+// Door is the hook, with what it gives the gate. Without a store, it hands the
+// calls that need one to the full program.
+type Door struct{ Gate gate.Options }
+
+// Main is [Door.Main] for the slim hook.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return Door{}.Main(args, stdin, stdout, stderr)
+}
+
 // Main answers one event and returns the exit status. args are the words after
 // "verge hook": the client's name, then the options that [Args] writes.
-func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	door := claude{stdout: stdout, stderr: stderr}
+func (d Door) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	door := claude{Door: d, stdout: stdout, stderr: stderr}
 	if len(args) == 0 || args[0] != "claude" {
 		return door.fail(errors.New("the hook needs a client that it knows, as in 'verge hook claude'; run 'verge init' to reinstall it"))
 	}

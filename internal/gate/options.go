@@ -1,0 +1,127 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/verge/verge/internal/authority"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/ledger"
+	"github.com/verge/verge/internal/policy"
+	"github.com/verge/verge/internal/tree"
+)
+
+// Options is what a door gives the gate.
+type Options struct {
+	// Store opens the authority store of a state folder, as sqlite.Open does. It is
+	// called when a call first needs authority, and again after a failure. The
+	// slim hook links no database and leaves it nil.
+	Store func(ctx context.Context, state string) (authority.Store, error)
+	// Permissive lets a dispatched call that no rule covers run, if it is a
+	// described read of nothing sensitive. Otherwise it is held for approval.
+	Permissive bool
+
+	// Load, Append and Now default to config.Load, ledger.Append and time.Now.
+	// Load is called again whenever one of its set's Sources changes.
+	Load   func(places config.Places, project string) *config.Set
+	Append func(state string, r *ledger.Record) error
+	Now    func() time.Time
+}
+
+// shared is what outlasts a change of policy.
+type shared struct {
+	options Options
+	places  config.Places
+	project string
+	// id stands for the session of dispatched calls that name none.
+	id string
+
+	latest  atomic.Pointer[Gate]
+	loading sync.Mutex
+
+	opening sync.Mutex
+	opened  authority.Store
+	closed  bool
+
+	// asking puts in order the claims that may share an approval.
+	asking sync.Mutex
+	// prompts maps the id of an approval to a channel that closes when the
+	// callback that is asking for it returns.
+	prompts sync.Map
+}
+
+// Open reads the policy for the folder that the agent was started in. The gate
+// has no store, so it refuses whatever needs authority.
+func Open(places config.Places, project string) *Gate { return Options{}.Open(places, project) }
+
+// Open reads the policy for the folder that the agent was started in. The
+// caller should Close the gate.
+func (o Options) Open(places config.Places, project string) *Gate {
+	g := o.share(places, project).load()
+	g.latest.Store(g)
+	return g
+}
+
+func (o Options) share(places config.Places, project string) *shared {
+	if o.Load == nil {
+		o.Load = config.Load
+	}
+	if o.Append == nil {
+		o.Append = ledger.Append
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	return &shared{options: o, places: places, project: project, id: ledger.NewID()}
+}
+
+func (s *shared) load() *Gate {
+	set := s.options.Load(s.places, s.project)
+	binary, _ := os.Executable() // without it, the installed copy is still protected
+	return &Gate{shared: s, set: set, policy: policy.Compile(set, binary, tree.New(s.places.Home).Real)}
+}
+
+// store returns the authority store. Its errors wrap [authority.ErrUnavailable],
+// unless ctx has ended or the gate is closed.
+func (s *shared) store(ctx context.Context) (authority.Store, error) {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	switch {
+	case s.closed:
+		return nil, ErrClosed
+	case s.opened != nil:
+		return s.opened, nil
+	case s.options.Store == nil:
+		return nil, fmt.Errorf("%w: %w", authority.ErrUnavailable, ErrNoStore)
+	}
+	store, err := s.options.Store(ctx, s.places.State)
+	if err == nil {
+		s.opened = store
+	} else if ctx.Err() == nil && !errors.Is(err, authority.ErrUnavailable) {
+		err = fmt.Errorf("%w: %w", authority.ErrUnavailable, err)
+	}
+	return store, err
+}
+
+// Close releases the store, if it was opened. Calls still in flight become unknown.
+func (s *shared) Close() error {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	store := s.opened
+	if s.opened, s.closed = nil, true; store == nil {
+		return nil
+	}
+	return store.Close()
+}
+
+func (s *shared) record(r *ledger.Record) error {
+	if err := s.options.Append(s.places.State, r); err != nil {
+		return &fault{ErrUnrecorded, err}
+	}
+	return nil
+}

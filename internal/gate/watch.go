@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+)
+
+// Current returns the gate under the policy as it is now. While no file has
+// changed, that costs one stat for each place where policy may be. The gates
+// share one store, and one Close ends them all.
+func (g *Gate) Current() *Gate {
+	if latest := g.latest.Load(); latest.fresh() {
+		return latest
+	}
+	g.loading.Lock()
+	defer g.loading.Unlock()
+	latest := g.latest.Load()
+	if latest.fresh() {
+		return latest
+	}
+	// The files are looked at before they are read, so a change in between is
+	// seen next time. A hook never comes here, and pays for none of this.
+	sources := latest.set.Sources()
+	seen := make([]sighting, len(sources))
+	for i, path := range sources {
+		seen[i].path = path
+		seen[i].info, _ = os.Stat(path) // loading reports what is wrong
+	}
+	settled := !slices.ContainsFunc(seen, sighting.recent)
+	next := g.load()
+	next.seen, next.watched = seen, settled && slices.Equal(sources, next.set.Sources())
+	g.latest.Store(next)
+	return next
+}
+
+func (g *Gate) fresh() bool { return g.watched && !slices.ContainsFunc(g.seen, sighting.changed) }
+
+// sighting is a file as it was, with a nil info if it was not there.
+type sighting struct {
+	path string
+	info fs.FileInfo
+}
+
+func (s sighting) changed() bool {
+	now, err := os.Stat(s.path)
+	if err != nil || s.info == nil {
+		return err == nil || s.info != nil
+	}
+	return !os.SameFile(now, s.info) || now.Size() != s.info.Size() || now.Mode() != s.info.Mode() || !now.ModTime().Equal(s.info.ModTime())
+}
+
+// recent reports whether the file could be written again within the same tick of
+// its file system's clock, and so look unchanged.
+func (s sighting) recent() bool {
+	if s.info == nil {
+		return false
+	}
+	tick := 20 * time.Millisecond
+	if s.info.ModTime().Nanosecond() == 0 {
+		tick = 2 * time.Second
+	}
+	return time.Since(s.info.ModTime()).Abs() < tick
+}
