@@ -184,6 +184,10 @@ func (r *Record) content() []byte {
 	o.number("more_effects", int64(r.MoreEffects))
 	o.list("reasons", len(r.Reasons), func(i int) { o.reason(&r.Reasons[i]) })
 	o.number("more_reasons", int64(r.MoreReasons))
+	if len(r.Pruned) > 0 {
+		o.key("pruned")
+		o = append(o, r.Pruned...)
+	}
 	return o
 }
 

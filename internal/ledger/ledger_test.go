@@ -21,6 +21,9 @@ func TestMain(m *testing.M) {
 	if dir == "" {
 		os.Exit(m.Run())
 	}
+	if os.Getenv("LEDGER_SMALL") != "" {
+		segmentSize = smallSize
+	}
 	start := time.Now()
 	for i, command := range os.Args[1:] {
 		if err := Append(dir, sample(command)); err != nil {

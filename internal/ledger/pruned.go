@@ -26,7 +26,7 @@ type Pruned struct {
 // Pruning returns the record to append before a segment is removed.
 func Pruning(p Pruned, user string) (*Record, error) {
 	data, err := json.Marshal(p)
-	return &Record{Kind: KindPrune, Event: "pruned " + numbers(p.First, p.Last), User: user, Pruned: data}, err
+	return &Record{Kind: KindPrune, Event: "pruned " + numbers(p.First, p.Last), Trail: Trail{By: []string{user}}, Pruned: data}, err
 }
 
 // prunedUpTo returns what the ledger says of the records up to last, or the zero

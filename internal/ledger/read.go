@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +22,8 @@ type Filter struct {
 	// ID and Session select by their first characters.
 	ID, Session string
 	Since       time.Time
+	// Grant selects the records under a grant or below it, by its short id.
+	Grant string
 	// After selects the records with a higher number.
 	After uint64
 	// Text must occur in the record as stored, with the same letter case.
@@ -54,6 +55,9 @@ func NewReader(stateDir string, f Filter) *Reader {
 		needles("id", f.ID), needles("call", f.Call), needles("session", f.Session), needles("agent", f.Agent),
 		needles("verdict", f.Verdicts...), needles("tool", f.Tool), needles("project", f.Projects...), needles("kind", f.Kind),
 	)
+	if f.Grant != "" {
+		r.needles = append(r.needles, [][]byte{appendString(nil, f.Grant)})
+	}
 	if f.Text != "" {
 		quoted := appendString(nil, f.Text)
 		r.needles = append(r.needles, [][]byte{quoted[1 : len(quoted)-1]})
@@ -201,41 +205,5 @@ func (f *Filter) selects(r *Record) bool {
 	return r.Seq > f.After && (len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, r.Verdict)) &&
 		(len(f.Projects) == 0 || slices.Contains(f.Projects, r.Project)) &&
 		is(string(f.Kind), string(r.Kind)) && is(f.Tool, r.Tool) && is(f.Agent, r.Agent) && is(f.Call, r.Call) &&
-		strings.HasPrefix(r.ID, f.ID) && strings.HasPrefix(r.Session, f.Session)
-}
-
-// maxStory is more records than one call leaves.
-const maxStory = 100
-
-// Story returns every record of one call, oldest first. The call is named by
-// the ID of any of its records, or else by the client's own identifier.
-func Story(stateDir, id string) ([]*Record, error) {
-	var found []*Record
-	var err error
-	if id == "" {
-		return nil, nil
-	}
-	if len(id) == idLen {
-		found, err = NewReader(stateDir, Filter{ID: id}).Latest(1)
-	} else if len(id) < idLen {
-		found, err = NewReader(stateDir, Filter{ID: id}).Latest(2)
-	}
-	if err == nil && len(found) == 0 {
-		found, err = NewReader(stateDir, Filter{Call: id}).Latest(1)
-	}
-	switch {
-	case err != nil || len(found) == 0:
-		return nil, err
-	case len(found) > 1:
-		return nil, fmt.Errorf("both %s and %s start with %q; give more of the ID", found[0].ID, found[1].ID, id)
-	case found[0].Call == "":
-		return found, nil
-	}
-	named := found[0]
-	story, err := NewReader(stateDir, Filter{Call: named.Call, Session: named.Session}).Latest(maxStory)
-	story = slices.DeleteFunc(story, func(r *Record) bool { return r.Session != named.Session })
-	if !slices.ContainsFunc(story, func(r *Record) bool { return r.ID == named.ID }) {
-		return found, err // a client that reuses its identifiers ties nothing together
-	}
-	return story, err
+		(f.Grant == "" || slices.Contains(r.Chain, f.Grant)) && strings.HasPrefix(r.ID, f.ID) && strings.HasPrefix(r.Session, f.Session)
 }

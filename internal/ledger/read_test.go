@@ -118,7 +118,7 @@ func TestStory(t *testing.T) {
 		must(t, Append(dir, r))
 	}
 	for _, id := range []string{decision.ID, outcome.ID, decision.ID[:8], "toolu_1"} {
-		if story, err := Story(dir, id); err != nil || len(story) != 2 || story[0].ID != decision.ID || story[1].ID != outcome.ID {
+		if story, _, err := Story(dir, id); err != nil || len(story) != 2 || story[0].ID != decision.ID || story[1].ID != outcome.ID {
 			t.Errorf("Story(%q) = %v, %v", id, story, err)
 		}
 	}

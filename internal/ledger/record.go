@@ -32,6 +32,11 @@ const (
 	KindEvent          Kind = "event"
 )
 
+// Kinds lists the kinds that this version writes.
+func Kinds() []Kind {
+	return []Kind{KindDecision, KindApproval, KindIntent, KindReceipt, KindOutcome, KindReconciliation, KindGrant, KindRevocation, KindEvent, KindPrune}
+}
+
 // Record is one line of the ledger. Build one with [Decided], [Outcome],
 // [Event] or [Step], which clip and redact every text in it.
 type Record struct {
@@ -82,6 +87,9 @@ type Record struct {
 	Status     Status `json:"status,omitempty"`
 	DurationMS int    `json:"duration_ms,omitzero"`
 	Error      string `json:"error,omitempty"`
+
+	// Pruned holds a [Pruned], in a record of that kind.
+	Pruned jsontext.Value `json:"pruned,omitzero"`
 
 	// Line is the record as stored, with any fields that this version does not
 	// know. It is set in records that were read.

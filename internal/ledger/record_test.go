@@ -50,7 +50,7 @@ func roundTrip(t testing.TB, dir string, r *Record) *Record {
 func TestEveryFieldIsStored(t *testing.T) {
 	var r Record
 	setAll(reflect.ValueOf(&r).Elem(), "a\"\n\x1bé")
-	r.Input = []byte(`{"a":1}`)
+	r.Input, r.Pruned = []byte(`{"a":1}`), []byte(`{"last":1}`)
 	got := roundTrip(t, t.TempDir(), &r)
 	if got.Line = nil; !reflect.DeepEqual(got, &r) {
 		t.Errorf("\n got %+v\nwant %+v", got, &r)

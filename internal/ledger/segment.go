@@ -32,14 +32,15 @@ func closedSegments(stateDir string) ([]segment, error) {
 	var segments []segment
 	for _, entry := range entries {
 		number := strings.TrimSuffix(strings.TrimPrefix(entry.Name(), segmentStart), segmentEnd)
-		if last, err := strconv.ParseUint(number, 10, 63); err == nil && last > 0 && entry.Name() == segmentName(last) {
+		if last, err := strconv.ParseUint(number, 10, 63); err == nil && last > 0 && entry.Name() == SegmentName(last) {
 			segments = append(segments, segment{filepath.Join(stateDir, entry.Name()), last})
 		}
 	}
 	return segments, nil
 }
 
-func segmentName(last uint64) string { return segmentStart + padded(last) + segmentEnd }
+// SegmentName returns the name of the closed segment that ends with a record.
+func SegmentName(last uint64) string { return segmentStart + padded(last) + segmentEnd }
 
 // closedEnd returns the last record of the closed segments, from which a new file goes on.
 func closedEnd(stateDir string) (link, error) {
@@ -71,7 +72,7 @@ func rotate(stateDir string) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil || end.last.seq == 0 || len(end.rest) > 0 || end.open {
 		return err
 	}
-	closed := filepath.Join(stateDir, segmentName(end.last.seq))
+	closed := filepath.Join(stateDir, SegmentName(end.last.seq))
 	if _, err := os.Lstat(closed); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is in the way; run 'verge log verify'", closed)
 	}

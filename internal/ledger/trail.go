@@ -91,7 +91,7 @@ func (r *Record) WithReceipt(receipt []byte) *Record {
 // durable reports whether the record must outlast a power cut.
 func (r *Record) durable() bool {
 	switch r.Kind {
-	case KindIntent, KindApproval, KindGrant, KindRevocation, KindReconciliation:
+	case KindIntent, KindApproval, KindGrant, KindRevocation, KindReconciliation, KindPrune:
 		return true
 	}
 	return r.Verdict == action.Deny

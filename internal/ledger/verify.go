@@ -38,8 +38,8 @@ type Fault struct {
 	Message string `json:"message"`
 }
 
-// Step is an intact record, as [Walk] meets it. It is valid only during the visit.
-type Step struct {
+// Entry is an intact record, as [Walk] meets it. It is valid only during the visit.
+type Entry struct {
 	Seq  uint64
 	Hash string
 	// File is the name of its segment.
@@ -48,8 +48,8 @@ type Step struct {
 }
 
 // Time returns when the record was written.
-func (s Step) Time() (time.Time, error) {
-	_, at, _ := bytes.Cut(s.line, []byte(`"time":"`))
+func (e Entry) Time() (time.Time, error) {
+	_, at, _ := bytes.Cut(e.line, []byte(`"time":"`))
 	return time.Parse(timeLayout, string(at[:min(len(at), len(timeLayout))]))
 }
 
@@ -58,12 +58,12 @@ const maxFaults = 20
 // Verify checks every record of the ledger as it stands when the call starts.
 // A ledger that was never written has no faults.
 func Verify(stateDir string) (Report, error) {
-	return Walk(stateDir, func(Pruned) func(Step) { return func(Step) {} })
+	return Walk(stateDir, func(Pruned) func(Entry) { return func(Entry) {} })
 }
 
 // Walk is [Verify] with a visit to each record. It calls begin with what was
 // pruned before the first, and starts again if more is pruned under it.
-func Walk(stateDir string, begin func(Pruned) (visit func(Step))) (Report, error) {
+func Walk(stateDir string, begin func(Pruned) (visit func(Entry))) (Report, error) {
 	for {
 		v := verifier{tail: tail{last: link{hash: noHash}}}
 		files, err := v.look(stateDir)
@@ -87,7 +87,7 @@ type verifier struct {
 	at, lastAt Place
 	head       link
 	headed     bool
-	visit      func(Step)
+	visit      func(Entry)
 }
 
 // look holds the lock only to take the head and the files at one moment.
@@ -108,7 +108,7 @@ func (v *verifier) look(stateDir string) (view, error) {
 	return openView(stateDir)
 }
 
-func (v *verifier) walk(stateDir string, files view, begin func(Pruned) func(Step)) error {
+func (v *verifier) walk(stateDir string, files view, begin func(Pruned) func(Entry)) error {
 	v.at = Place{filepath.Base(Path(stateDir)), 1}
 	v.lastAt = Place{File: v.at.File}
 	for _, s := range files.segments {
@@ -129,7 +129,7 @@ func (v *verifier) walk(stateDir string, files view, begin func(Pruned) func(Ste
 		}
 		// Readers trust the name to say which records they can skip.
 		if s.last != 0 && s.last != v.last.seq && len(v.Faults) == 0 {
-			v.fault(v.at, fmt.Sprintf("the file should end with record %d, not %d: cut short or renamed", s.last, v.last.seq))
+			v.Add(v.at, fmt.Sprintf("the file should end with record %d, not %d: cut short or renamed", s.last, v.last.seq))
 		}
 	}
 	if v.visit == nil {
@@ -140,7 +140,7 @@ func (v *verifier) walk(stateDir string, files view, begin func(Pruned) func(Ste
 }
 
 // start begins the chain at the first record, if the ledger says that all before it was pruned.
-func (v *verifier) start(stateDir string, line []byte, begin func(Pruned) func(Step)) (err error) {
+func (v *verifier) start(stateDir string, line []byte, begin func(Pruned) func(Entry)) (err error) {
 	e, ok := unseal(line)
 	if !ok {
 		return nil
@@ -161,7 +161,7 @@ const changed = "the record was changed, or Verge did not write this line"
 func (v *verifier) next(line []byte) {
 	if e, ok := unseal(line); ok {
 		v.record(e)
-		v.visit(Step{e.seq, e.hash, v.at.File, line})
+		v.visit(Entry{e.seq, e.hash, v.at.File, line})
 	} else if len(v.rest) == 0 {
 		v.rest, v.restAt = append(v.rest, line...), v.at
 	} else if len(v.rest) <= maxLine {
@@ -176,20 +176,20 @@ func (v *verifier) record(e envelope) {
 	damaged := len(v.rest) > 0 && e.torn != digest(v.rest)
 	switch {
 	case damaged:
-		v.fault(v.restAt, changed)
+		v.Add(v.restAt, changed)
 	case e.seq > v.last.seq+1:
-		v.fault(v.at, numbers(v.last.seq+1, e.seq-1)+" should come before this line: dropped or moved")
+		v.Add(v.at, numbers(v.last.seq+1, e.seq-1)+" should come before this line: dropped or moved")
 	case e.seq <= v.last.seq:
-		v.fault(v.at, fmt.Sprintf("record %d follows record %d: moved or repeated", e.seq, v.last.seq))
+		v.Add(v.at, fmt.Sprintf("record %d follows record %d: moved or repeated", e.seq, v.last.seq))
 	case e.prev != v.last.hash:
-		v.fault(Place{v.lastAt.File, max(v.lastAt.Line, 1)}, "the record was replaced: the next one names another hash")
+		v.Add(Place{v.lastAt.File, max(v.lastAt.Line, 1)}, "the record was replaced: the next one names another hash")
 	case len(v.rest) > 0:
 		v.Torn = append(v.Torn, v.restAt)
 	case e.torn != "":
-		v.fault(v.at, "the torn write before this line was removed")
+		v.Add(v.at, "the torn write before this line was removed")
 	}
 	if v.headed && e.seq == v.head.seq && e.hash != v.head.hash {
-		v.fault(v.at, "the record was replaced: ledger.head names another hash")
+		v.Add(v.at, "the record was replaced: ledger.head names another hash")
 	}
 	v.Records++
 	v.Last, v.Hash, v.last, v.lastAt, v.rest = e.seq, e.hash, e.link, v.at, v.rest[:0]
@@ -205,21 +205,22 @@ func (v *verifier) finish() {
 	case torn:
 		v.Torn = append(v.Torn, v.restAt)
 	case len(v.rest) > 0:
-		v.fault(v.restAt, changed)
+		v.Add(v.restAt, changed)
 	case v.head.seq > v.last.seq:
-		v.fault(end, "the ledger ends without "+numbers(v.last.seq+1, v.head.seq)+": dropped or moved")
+		v.Add(end, "the ledger ends without "+numbers(v.last.seq+1, v.head.seq)+": dropped or moved")
 	}
 	if !v.headed && v.Records > 0 {
-		v.fault(end, "ledger.head is missing or damaged, so records may have been dropped from the end")
+		v.Add(end, "ledger.head is missing or damaged, so records may have been dropped from the end")
 	}
 }
 
-func (v *verifier) fault(at Place, message string) {
-	if len(v.Faults) == maxFaults {
-		v.MoreFaults++
+// Add notes a fault.
+func (r *Report) Add(at Place, message string) {
+	if len(r.Faults) == maxFaults {
+		r.MoreFaults++
 		return
 	}
-	v.Faults = append(v.Faults, Fault{at, message})
+	r.Faults = append(r.Faults, Fault{at, message})
 }
 
 func numbers(first, last uint64) string {
