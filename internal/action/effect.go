@@ -66,7 +66,13 @@ type Effect struct {
 	Downloaded bool `json:"-"`
 	// Remedy is a spelling of the call that would leave Target out.
 	Remedy string `json:"-"`
+	// Operation names the described operation whose own resource Target is, such as
+	// "customer/7". It is empty for every other effect.
+	Operation string `json:"-"`
 }
+
+// OnFile reports whether the effect's target is a file or folder.
+func (e *Effect) OnFile() bool { return e.Verb.OnPath() && e.Operation == "" }
 
 // Access says how much of a path a Read learns.
 type Access uint8

@@ -157,3 +157,18 @@ func (c Cursor) Union(other Cursor) Cursor {
 
 // Dead reports whether nothing at or below the cursor's path can match.
 func (c Cursor) Dead() bool { return c.Hit == "" && len(c.live) == 0 }
+
+// Names returns names that every path which the pattern covers must hold as a
+// segment. "*.pem" among them stands for any name with that extension.
+func (p *Pattern) Names() []string {
+	names := make([]string, 0, len(p.segments))
+	for _, s := range p.segments {
+		dot := strings.LastIndexByte(s.text, '.')
+		if s.shape == exact {
+			names = append(names, s.text)
+		} else if s.shape == suffix && dot >= 0 {
+			names = append(names, "*"+s.text[dot:])
+		}
+	}
+	return names
+}

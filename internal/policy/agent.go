@@ -39,7 +39,7 @@ func (j *Judge) disallowed(req *Request, e *action.Effect) *rule {
 		case r.kind == onCommand && isRun(e) && j.commandOf(r).catches(e.Command) != no,
 			r.kind == onCommand && e.Verb == action.Execute && e.Computed,
 			r.kind == onHost && e.Verb == action.Connect && r.reaches(req, e) != no,
-			r.kind == onPath && !r.negated && e.Verb.OnPath() && e.Access == action.Content && r.against(e.Verb) &&
+			r.kind == onPath && !r.negated && e.OnFile() && e.Access == action.Content && r.against(e.Verb) &&
 				(j.covers(r, e.Target) || j.covers(r, realPath(e)) || e.Computed && j.couldCover(r, e)):
 			return r
 		}

@@ -121,7 +121,7 @@ func (j *Judge) deletesEverything(e *action.Effect) bool {
 // allowedByName reports whether an allow rule names the very target of a
 // baseline rule, as Read(./.env) does and Read(./**) does not.
 func (j *Judge) allowedByName(guard *rule, e *action.Effect) bool {
-	byPath := slices.ContainsFunc(j.paths, func(r *rule) bool {
+	byPath := slices.ContainsFunc(j.allowIndex().at(realPath(e)), func(r *rule) bool {
 		return j.allowsPath(r, e.Verb, realPath(e)) && j.covers(guard, j.pathOf(r).named)
 	})
 	return byPath || j.namedByCommandRule(guard, e)
@@ -215,14 +215,42 @@ func (j *Judge) changesVerge(cmd *action.Command) bool {
 			return i > 0 || j.loosensRun(args[1:])
 		case args[i] == "--policy":
 			i++
+		case args[i] == "log":
+			return changesLog(args[i+1:])
+		case args[i] == "approvals":
+			return mayType(cmd) && !slices.Contains(args, "--json") || slices.ContainsFunc(args, undoesJSON)
 		case !strings.HasPrefix(args[i], "-"):
-			return !slices.Contains([]string{"check", "policy", "log", "doctor", "version", "help", "completion"}, args[i])
+			return !slices.Contains([]string{"check", "policy", "doctor", "version", "help", "completion"}, args[i])
 		case args[i] != "--json" && args[i] != "--help" && args[i] != "-h" && args[i] != "--version" && !strings.HasPrefix(args[i], "--policy="):
 			return true
 		}
 	}
 	return false
 }
+
+// changesLog reports whether the arguments of verge log could sign or prune.
+func changesLog(args []string) bool {
+	for i, arg := range args {
+		searched := i > 0 && args[i-1] == "--grep" && (i == 1 || !strings.HasPrefix(args[i-2], "-"))
+		if !word.Known(arg) || (arg == "checkpoint" || arg == "prune") && !searched {
+			return true
+		}
+	}
+	return false
+}
+
+// mayType reports whether something that runs the command could give it a terminal,
+// as script and tmux do. There the list of approvals is an inbox that takes keys.
+func mayType(cmd *action.Command) bool {
+	for above := cmd.Parent; above != nil; above = above.Parent {
+		if !slices.Contains([]string{"sh", "bash", "zsh", "env", "timeout", "time"}, above.Program) {
+			return true
+		}
+	}
+	return false
+}
+
+func undoesJSON(arg string) bool { return !word.Known(arg) || strings.HasPrefix(arg, "--json=") }
 
 // loosensRun reports whether the arguments of verge run could bring other rules
 // or a lower level than the policy's.

@@ -32,13 +32,13 @@ func say(verdict action.Verdict, e *action.Effect, message string) action.Reason
 }
 
 func (j *Judge) findCover(req *Request, e *action.Effect) action.Reason {
-	if e.Verb == action.Read && j.inside(realPath(e)) {
+	if e.Verb == action.Read && e.OnFile() && j.inside(realPath(e)) {
 		return say(action.Allow, e, plainRead)
 	}
 	if e.Origin == action.Inner {
 		return j.coverInner(req, e)
 	}
-	if e.Verb.OnPath() {
+	if e.OnFile() {
 		return j.coverPath(req, e)
 	}
 	if isRun(e) && e.Command.Plain && e.Certainty != action.Unknown {

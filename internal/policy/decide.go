@@ -21,6 +21,8 @@ type Request struct {
 	Effects       []action.Effect
 	// Faults say why Effects may be incomplete.
 	Faults []string
+	// MaySend is set for a tool that may carry data out in a way that Effects does not show.
+	MaySend bool
 }
 
 // Judge applies a policy to one call. It is also the call's reach.Guard.
@@ -40,6 +42,9 @@ type Judge struct {
 	spelledOut *bool
 	// frontmatter holds the agent's tools (allow) and disallowedTools (deny) as rules.
 	frontmatter map[action.Verdict][]*rule
+	// invocation is the call by its trusted description, and ownInvocation by another.
+	invocation, ownInvocation *Invocation
+	needs                     action.Needs
 }
 
 // For returns the judge of a call. Agent is the definition of the calling
@@ -48,8 +53,18 @@ func (p *Policy) For(call action.Call, agent *config.Agent) *Judge {
 	return &Judge{Policy: p, call: call, agent: agent}
 }
 
-// applies reports whether a rule is in force for this agent and mode.
+// applies reports whether a rule is in force for this call. A deny or ask whose
+// condition fails is, so that its effects are found; [Judge.weigh] then denies.
 func (j *Judge) applies(r *rule) bool {
+	if !j.concerns(r) {
+		return false
+	}
+	holds, err := j.holds(r)
+	return holds || err != nil && r.Verdict.Stops()
+}
+
+// concerns reports whether a rule is in force for this agent and mode.
+func (j *Judge) concerns(r *rule) bool {
 	return (r.Agent == "" || r.Agent == j.call.Agent) && (r.class != baseline || r.inBypass || j.call.Mode != action.ModeBypass)
 }
 
@@ -107,6 +122,7 @@ func (j *Judge) Rule(e *action.Effect) (int, action.Verdict) {
 
 // Decide returns the verdict on a request.
 func (j *Judge) Decide(req *Request) action.Decision {
+	j.needs = action.Needs{}
 	reasons := j.aboutTheCall(req)
 	for i := range req.Effects {
 		reasons = append(reasons, j.aboutEffect(req, &req.Effects[i]))
@@ -114,7 +130,18 @@ func (j *Judge) Decide(req *Request) action.Decision {
 	if len(reasons) == 0 {
 		reasons = append(reasons, action.Reason{Verdict: action.Pass, Message: "no rule speaks"})
 	}
-	return Conclude(j.call, req.Effects, reasons)
+	j.weighRest(req, &reasons)
+	var decided *action.Action
+	if j.call.Dispatched || j.call.Grant != "" || j.needs.Authority() || j.Describes(j.call.Tool) {
+		var err error
+		if decided, err = j.Action(); err != nil {
+			reasons = append(reasons, action.Reason{Verdict: action.Deny, Message: "the input of " + j.call.Tool + " cannot be read: " + err.Error(), Remedy: "Send the call again with valid input."})
+		}
+	}
+	j.classify(req)
+	d := Conclude(j.call, req.Effects, reasons)
+	d.Action, d.Needs = decided, j.needs
+	return d
 }
 
 // Conclude returns the decision that reasons add up to: the strictest decides,
@@ -181,13 +208,9 @@ func (j *Judge) aboutTheCall(req *Request) []action.Reason {
 	for _, fault := range req.Faults {
 		reasons = append(reasons, action.Reason{Verdict: action.Ask, Message: word.Show(fault), Remedy: "Mend the call, or split it into simpler ones."})
 	}
-	names := slices.Concat(j.byName[strings.ToLower(req.Call.Tool)], j.tools)
-	if req.Call.Tool == "Monitor" {
-		names = append(names, j.byName["bash"]...)
-	}
-	for _, r := range names {
+	for _, r := range j.toolRules(make([]*rule, 0, 8), req.Call.Tool) {
 		switch {
-		case !j.applies(r) || !r.matchesTool(req):
+		case !j.concerns(r) || !r.matchesTool(req) || !j.weigh(r, yes, &reasons):
 		case r.Verdict.Stops():
 			reasons = append(reasons, r.reason(r.Verdict, nil, ""))
 		case j.wholeTool == nil:

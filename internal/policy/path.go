@@ -204,7 +204,7 @@ func (j *Judge) pathRule(e *action.Effect) *rule {
 		return nil
 	}
 	var strictest *rule
-	for _, r := range j.paths {
+	for _, r := range j.stopsAt(e) {
 		// The baseline refuses a selection that has a safe spelling, where a written ask asks.
 		outranks := strictest == nil || r.Verdict.Stricter(strictest.Verdict) ||
 			r.class == baseline && strictest.Verdict == action.Ask && strictest.class == written && e.Certainty == action.Possible
@@ -270,7 +270,7 @@ func (j *Judge) couldCover(r *rule, e *action.Effect) bool {
 // what it leads to must both be allowed.
 func (j *Judge) allowRuleFor(e *action.Effect) *rule {
 	find := func(name string) *rule {
-		for _, r := range j.paths {
+		for _, r := range j.allowIndex().at(name) {
 			if j.allowsPath(r, e.Verb, name) {
 				return r
 			}

@@ -38,6 +38,22 @@ type Policy struct {
 	// restrictsShell is the first of the user's rules that unreadable code could break.
 	restrictsShell []*rule
 
+	// A rule on one operation of a named tool is in both of these, and not in byName.
+	byOperation   map[toolOperation][]*rule
+	withOperation map[string][]*rule
+	// The path rules against reads, those against changes, and those that allow.
+	readIndex, changeIndex, allowIndex func() *pathIndex
+	// termed holds the rules with terms that are on neither tools nor paths.
+	termed      []*rule
+	termedPaths bool
+
+	described map[string]*description
+	untrusted map[ownTool]*description
+	schemas   Schemas
+	budgets   []budget
+	degraded  *Scope
+	version   func() string
+
 	candidates sync.Map // program name -> []*rule
 	workDirs   func() []string
 	tempDirs   func() []string
@@ -46,11 +62,26 @@ type Policy struct {
 // Compile returns the policy of a configuration. Binary is Verge's own
 // executable, and resolve follows symbolic links.
 func Compile(set *config.Set, binary string, resolve func(string) string) *Policy {
-	p := &Policy{set: set, catalog: &program.Catalog{}, real: resolve, problems: slices.Clip(set.Problems), notes: slices.Clip(set.Notes)}
+	p := &Policy{set: set, catalog: &program.Catalog{}, problems: slices.Clip(set.Problems), notes: slices.Clip(set.Notes)}
 	p.byName, p.byProgram = map[string][]*rule{}, make(map[string][]*rule, 16)
 	p.workDirs = sync.OnceValue(func() []string { return p.realPaths(append([]string{set.Project}, set.Directories...)) })
 	p.tempDirs = sync.OnceValue(func() []string { return p.realPaths([]string{"/tmp", "/var/folders"}) })
+	// Patterns are compiled at first use, by any goroutine, and resolve may keep a cache.
+	var resolving sync.Mutex
+	p.real = func(name string) string {
+		resolving.Lock()
+		defer resolving.Unlock()
+		return resolve(name)
+	}
+	p.byOperation, p.withOperation = map[toolOperation][]*rule{}, map[string][]*rule{}
+	p.readIndex = p.indexPaths(func(r *rule) bool { return r.against(action.Read) })
+	p.changeIndex = p.indexPaths(func(r *rule) bool { return r.against(action.Write) })
+	p.allowIndex = p.indexPaths(func(r *rule) bool { return r.Verdict == action.Allow })
+	p.version = sync.OnceValue(p.digestRules)
 	p.describePrograms()
+	p.describeTools()
+	p.addBudgets()
+	p.addDegraded()
 
 	written := make([]rule, len(set.Rules))
 	for i, source := range set.Rules {
@@ -78,13 +109,22 @@ func (p *Policy) add(r *rule) {
 	if r.class == written && r.Verdict.Stops() && !r.negated && (r.kind == onCommand || r.kind == onPath || r.kind == onLine) {
 		p.restrictsShell = append(p.restrictsShell, r)
 	}
+	if r.Terms != nil && r.kind == onPath {
+		p.termedPaths = true
+	} else if r.Terms != nil && r.kind != onTool {
+		p.termed = append(p.termed, r)
+	}
 	switch r.kind {
 	case onTool:
-		if strings.Contains(r.tool, "*") {
+		switch name := strings.ToLower(r.tool); {
+		case strings.Contains(name, "*"):
 			p.tools = append(p.tools, r)
-		} else {
-			key := strings.ToLower(r.tool)
-			p.byName[key] = append(p.byName[key], r)
+		case r.operation() == "":
+			p.byName[name] = append(p.byName[name], r)
+		default:
+			p.checkOperation(r)
+			key := toolOperation{name, r.operation()}
+			p.byOperation[key], p.withOperation[name] = append(p.byOperation[key], r), append(p.withOperation[name], r)
 		}
 	case onPath:
 		if r.negated {

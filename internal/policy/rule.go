@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/condition"
 	"github.com/verge/verge/internal/config"
 )
 
@@ -47,12 +48,14 @@ type rule struct {
 	once    *sync.Once
 	path    *pathPattern
 	command *commandPattern
+	// when is nil for a rule without a condition.
+	when func() (*condition.Condition, error)
 }
 
 // parseRule reads a rule in Claude Code's grammar. A deny or ask that the client
 // would ignore is enforced where its intent is plain. Such an allow is not.
 func parseRule(source config.Rule) rule {
-	r := rule{Rule: source, once: new(sync.Once)}
+	r := rule{Rule: source, once: new(sync.Once), when: lazyCondition(source.Terms)}
 	sloppy := func(why string) {
 		if !r.Verdict.Stops() {
 			r.ignore(why)

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
@@ -51,7 +50,7 @@ func (j *Judge) stop(req *Request, e *action.Effect) action.Reason {
 	o := objections{effect: e, strictest: action.Reason{Verdict: action.Pass}}
 	o.raise(j.disallowed(req, e), yes)
 	switch {
-	case e.Verb.OnPath():
+	case e.OnFile():
 		j.stopPath(req, &o)
 	case e.Verb == action.Connect:
 		for _, r := range j.hosts {
@@ -61,7 +60,7 @@ func (j *Judge) stop(req *Request, e *action.Effect) action.Reason {
 		}
 	case e.Verb == action.External:
 		for _, r := range j.externals {
-			if r.Verdict.Stops() && j.applies(r) && wildcard(strings.ToLower(r.argument), e.Target) {
+			if r.Verdict.Stops() && j.applies(r) && r.namesChange(e) {
 				o.raise(r, yes)
 			}
 		}

@@ -13,6 +13,9 @@ import (
 // maxArguments bounds the paths and URLs of one call.
 const maxArguments = 10_000
 
+// pathKeys are the last words of keys that hold a path.
+const pathKeys = "path file filename filepath dir directory directorie folder source src destination dest dst"
+
 // fileJob is what a tool does with the paths that it is given.
 type fileJob struct {
 	verb action.Verb
@@ -66,6 +69,9 @@ func nameParts(name string) []string {
 func (u *understanding) arguments(job fileJob) {
 	found := 0
 	for _, arg := range u.input.strings {
+		if u.invocation != nil && arg.value == u.invocation.Target && arg.key == u.targetKey() {
+			continue // the description says what is done with it
+		}
 		// The end of a key says what it holds, and a long key may stand over many values.
 		parts := nameParts(arg.key[max(len(arg.key)-64, 0):])
 		if len(parts) == 0 {
@@ -81,7 +87,7 @@ func (u *understanding) arguments(job fileJob) {
 			u.pathArgument(name, parts, job, false)
 		case isURL && !among(last, "content text body message string") || among(last, "url endpoint host hostname") && value != "":
 			u.connect(value)
-		case among(last, "path file filename filepath dir directory directorie folder source src destination dest dst") ||
+		case among(last, pathKeys) ||
 			parts[0] == "file" && last[0] == "name":
 			u.pathArgument(arg.value, parts, job, false)
 		case among(last, "uri from to target input output attachment location root"):
@@ -106,7 +112,12 @@ func (u *understanding) pathArgument(name string, key []string, job fileJob, gue
 	if job.reads || job.mayRead {
 		uses = append(uses, program.Use{Verb: action.Read, Path: name, Tree: job.tree, Guess: guess || job.mayRead})
 	}
-	// A server starts in the project, and does not follow the agent's cd.
+	u.touchFromServer(uses...)
+}
+
+// touchFromServer records effects on paths as a server may read them: it starts in
+// the project, and does not follow the agent's cd.
+func (u *understanding) touchFromServer(uses ...program.Use) {
 	for _, dir := range slices.Compact([]string{u.Call.Dir, u.Config.Project}) {
 		site := u.site()
 		site.Dir = dir

@@ -29,6 +29,8 @@ type understanding struct {
 	Context
 	*policy.Request
 	input *input
+	// invocation is nil for a tool without a description.
+	invocation *policy.Invocation
 }
 
 // Understand returns the call with its effects. It fails if the input is not
@@ -37,16 +39,25 @@ func Understand(c Context, call action.Call) (*policy.Request, error) {
 	if call.Tool == "Task" {
 		call.Tool = "Agent"
 	}
-	in, err := parseInput(call.Input, strings.HasPrefix(call.Tool, "mcp__") || call.Tool == "ReadMcpResourceTool" || call.Tool == "Monitor")
+	in, err := parseInput(call.Input, call.Dispatched || strings.HasPrefix(call.Tool, "mcp__") || call.Tool == "ReadMcpResourceTool" || call.Tool == "Monitor")
 	if err != nil {
 		return nil, fmt.Errorf("the input of %s cannot be read: %w", call.Tool, err)
 	}
 	if !path.IsAbs(call.Dir) {
 		return nil, errors.New("the call has no absolute working folder")
 	}
-	u := understanding{c, &policy.Request{Call: call, Fields: in.fields}, in}
-	if err := u.effects(); err != nil {
+	u := understanding{Context: c, Request: &policy.Request{Call: call, Fields: in.fields}, input: in}
+	if judge, ok := c.Recorder.Guard.(*policy.Judge); ok {
+		u.invocation, err = judge.Invocation()
+	}
+	if err == nil {
+		err = u.effects()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the input of %s cannot be read: %w", call.Tool, err)
+	}
+	if u.invocation != nil {
+		u.described(u.invocation)
 	}
 	u.Effects, u.Faults = c.Recorder.Effects, c.Recorder.Faults
 	return u.Request, nil
@@ -90,8 +101,10 @@ func (u *understanding) effects() (err error) {
 		// Its commands are not understood, so Verge never allows one.
 		u.Recorder.Emit(action.Effect{Verb: action.Execute, Target: name, Certainty: action.Unknown, Computed: true})
 	default:
-		if strings.HasPrefix(name, "mcp__") || name == "ReadMcpResourceTool" {
+		// Any other is one of the client's own tools, which touch nothing.
+		if strings.HasPrefix(name, "mcp__") || name == "ReadMcpResourceTool" || u.Call.Dispatched || u.invocation != nil {
 			u.mcp()
+			u.MaySend = u.invocation == nil && maySend(name)
 		}
 	}
 	return err
