@@ -34,15 +34,29 @@ func (g *Gate) Delegate(ctx context.Context, by, parent string, grant authority.
 	}
 	if grant.Parent, grant.Dir = parent, cmp.Or(grant.Dir, above[0].Dir); len(grant.Scope) == 0 {
 		grant.Scope, grant.Dir = above[0].Scope, above[0].Dir
+	} else if err := g.Current().narrower(grant, above[0]); err != nil {
+		return authority.Grant{}, err
 	}
 	return g.issue(ctx, cmp.Or(by, above[0].Agent), grant)
+}
+
+func (g *Gate) narrower(grant, parent authority.Grant) error {
+	own, err := g.scope(grant)
+	above, errAbove := g.scope(parent)
+	if err = cmp.Or(err, errAbove); err != nil {
+		return err
+	}
+	if err := own.Narrower(above); err != nil {
+		return fmt.Errorf("%w: %w", authority.ErrWidens, err)
+	}
+	return nil
 }
 
 func (g *Gate) issue(ctx context.Context, by string, grant authority.Grant) (authority.Grant, error) {
 	if len(grant.Scope) == 0 {
 		return authority.Grant{}, fmt.Errorf("%w: a grant needs a scope, such as Edit(apps/api/**)", authority.ErrInvalid)
 	}
-	if _, err := g.scope(grant); err != nil {
+	if _, err := g.Current().scope(grant); err != nil {
 		return authority.Grant{}, err
 	}
 	return stored(ctx, g.shared, func(store authority.Store, now time.Time) (authority.Grant, error) {

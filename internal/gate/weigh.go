@@ -10,6 +10,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/authority"
+	"github.com/verge/verge/internal/policy"
 )
 
 // weigh decides on a call by policy, grant and risk. It changes nothing, and
@@ -88,14 +89,23 @@ func (g *Gate) standAlone(t *Ticket) {
 func (g *Gate) weighScope(t *Ticket) {
 	for _, grant := range t.chain {
 		scope, err := g.scope(grant)
-		if err == nil && !g.within(t, scope) {
-			err = fmt.Errorf("%w: grant %s covers only %s", ErrOutOfScope, authority.Short(grant.ID), strings.Join(grant.Scope, ", "))
+		if err == nil {
+			err = t.judge.Within(scope, t.request)
 		}
 		if err != nil {
-			t.refuse(err, "Keep within the scope, or ask the user for a wider grant.")
+			t.refuse(&fault{ErrOutOfScope, fmt.Errorf("under grant %s, %w", authority.Short(grant.ID), err)},
+				"That grant covers "+strings.Join(grant.Scope, ", ")+". Keep within it, or ask the user for a wider one.")
 			return
 		}
 	}
+}
+
+func (g *Gate) scope(grant authority.Grant) (*policy.Scope, error) {
+	scope, err := g.policy.Scope(grant.Scope, grant.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", authority.ErrInvalid, err)
+	}
+	return scope, nil
 }
 
 // weighRisk asks before data can leave a session that has read something sensitive.
@@ -135,7 +145,7 @@ func (g *Gate) withoutAuthority(t *Ticket, err error) {
 	switch {
 	case !errors.Is(err, authority.ErrUnavailable):
 		t.refuse(err, remedyFor(err))
-	case t.asks() || t.writes() || !g.within(t, g.set.Degraded):
+	case t.asks() || t.writes() || t.judge.Within(g.policy.Degraded(), t.request) != nil:
 		t.refuse(err, "Until authority can be validated, only the policy's degraded scope runs. Tell the user to run verge doctor.")
 	default:
 		t.cause = err
