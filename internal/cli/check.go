@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/verge/verge/internal/action"
-	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/policy"
 )
 
@@ -20,7 +20,7 @@ import (
 const maxStdin = 64 << 20
 
 func (a *app) checkCommand() *cobra.Command {
-	var tool, input, mode, agent string
+	var tool, input, mode, agent, grant string
 	cmd := &cobra.Command{
 		Use:   "check {'COMMAND' | --tool TOOL --input JSON}",
 		Short: "Explain what Verge would decide on a call, without running it",
@@ -29,7 +29,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: "  verge check 'grep -r API_KEY .'\n" +
 			"  verge check --mode plan 'npm test'\n" +
 			`  verge check --tool Read --input '{"file_path": ".env"}'`,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			call, err := a.callFrom(args, tool, input)
 			if err != nil {
 				return err
@@ -42,7 +42,14 @@ func (a *app) checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			g := gate.Open(w.places, w.project)
+			g := withStore().Open(w.places, w.project)
+			defer g.Close()
+			// A grant that has ended gives a verdict, not an error.
+			if cmd.Flags().Changed("grant") {
+				if call.Grant, err = g.Resolve(cmd.Context(), authority.KindGrant, grant); err != nil {
+					return fmt.Errorf("--grant: %w", err)
+				}
+			}
 			call.Agent, call.Dir = agent, w.dir
 			call.Mode = cmp.Or(call.Mode, g.Config().DefaultMode, action.ModeDefault)
 			if agent != "" && !g.KnowsAgent(agent) {
@@ -61,6 +68,7 @@ func (a *app) checkCommand() *cobra.Command {
 	flags.StringVar(&input, "input", "", "the tool's input, a `JSON` object")
 	flags.StringVar(&mode, "mode", "", "the client's permission `MODE`, if not that of your settings")
 	flags.StringVar(&agent, "agent", "", "check the call as a subagent of this `TYPE` would make it")
+	flags.StringVar(&grant, "grant", "", "check the call as made under the grant with this `ID`")
 	a.policyFlag(cmd)
 	return cmd
 }

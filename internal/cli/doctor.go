@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"io"
 	"slices"
 
@@ -25,7 +26,7 @@ file, and lists what that masks and exempts. The status is 1 if a check fails.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !appArmor {
-				return a.doctor()
+				return a.doctor(cmd.Context())
 			}
 			// Whoever can replace the program gains its right, so it is root's copy.
 			_, err := io.WriteString(cmd.OutOrStdout(), jail.AppArmorProfile(setup.ForMachine(config.Places{}).Program()))
@@ -36,13 +37,13 @@ file, and lists what that masks and exempts. The status is 1 if a check fails.`,
 	return cmd
 }
 
-func (a *app) doctor() error {
+func (a *app) doctor(ctx context.Context) error {
 	w, err := a.workspace()
 	if err != nil {
 		return err
 	}
 	wiring := hook.Survey(w.places, w.project)
-	findings := slices.Concat(setup.Inspect(wiring), setup.Prove(wiring), examineSandbox(w, wiring))
+	findings := slices.Concat(setup.Inspect(wiring), setup.Prove(wiring), examineSandbox(w, wiring), examineStore(ctx, w))
 	for _, status := range []setup.Status{setup.OK, setup.Note, setup.Warn, setup.Fail} {
 		for _, finding := range findings {
 			switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/ledger"
 )
 
@@ -22,6 +23,8 @@ func printDecision(out *printer, w workspace, call action.Call, d action.Decisio
 		meaning = "It runs without a prompt"
 	case action.Pass:
 		meaning = "Verge leaves it to the client, which may prompt"
+	case action.Degrade:
+		meaning = "It runs without its write credential"
 	case action.Ask:
 		meaning = "It runs only if a person approves"
 	}
@@ -32,6 +35,41 @@ func printDecision(out *printer, w workspace, call action.Call, d action.Decisio
 	}
 	out.line("       %s", dim.of(meaning))
 	printReasons(out, w, d.Verdict, d.Reasons, 0)
+	if f := termFacts(d); len(f) > 0 {
+		out.line("")
+		f.print(out)
+	}
+}
+
+// termFacts describes a call's operation, and what it needs besides its verdict.
+func termFacts(d action.Decision) (f facts) {
+	if a := d.Action; a != nil && a.Effect != "" {
+		f.addOperation(authority.Request{
+			Operation: a.Operation, Effect: string(a.Effect), Target: a.Target, Amount: authority.Amount(a.Amount),
+			Reversible: a.Reversible, Sensitive: a.Sensitive, Environment: a.Environment, Parties: a.Parties,
+		})
+	}
+	if d.Needs.Grant {
+		f.add("needs", "a grant")
+	}
+	for _, approval := range d.Needs.Approvals {
+		text := quorumText(approval.Quorum, approval.Approvers)
+		if len(approval.Evidence) > 0 {
+			text += ", with evidence: " + strings.Join(approval.Evidence, ", ")
+		}
+		f.add("needs", text)
+	}
+	for _, budget := range d.Needs.Budgets {
+		var limits []string
+		if budget.Count > 0 {
+			limits = append(limits, count(int(budget.Count), "call"))
+		}
+		if budget.Amount != "" {
+			limits = append(limits, "amount "+budget.Amount)
+		}
+		f.add("budget", budget.Name+": "+strings.Join(limits, " and ")+" per "+budget.Per.String())
+	}
+	return f
 }
 
 // printReasons explains a verdict by its reasons, of which omitted more are not

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -25,10 +26,15 @@ type printer struct {
 }
 
 func newPrinter(w io.Writer) *printer {
-	file, ok := w.(*os.File)
-	terminal := ok && term.IsTerminal(int(file.Fd()))
-	return &printer{w: w, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return &printer{w: w, colour: isTerminal(w) && os.Getenv("NO_COLOR") == ""}
 }
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 // style is the parameter of an ANSI colour sequence.
 type style string
@@ -58,7 +64,7 @@ func verdictLabel(v action.Verdict) styled {
 		return green.of(string(v))
 	case action.Pass:
 		return cyan.of(string(v))
-	case action.Ask:
+	case action.Ask, action.Degrade:
 		return yellow.of(string(v))
 	default:
 		return red.of(string(v))

@@ -58,8 +58,8 @@ func TestParseSince(t *testing.T) {
 		"d":                    "",
 		"yesterday":            "",
 	} {
-		if got, ok := parseSince(text, now); ok != (want != "") || ok && got.UTC().Format(time.DateTime) != want {
-			t.Errorf("parseSince(%q) = %v, %v; want %q", text, got, ok, want)
+		if got, ok := parseWhen(text, now, -1); ok != (want != "") || ok && got.UTC().Format(time.DateTime) != want {
+			t.Errorf("parseWhen(%q) = %v, %v; want %q", text, got, ok, want)
 		}
 	}
 }

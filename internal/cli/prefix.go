@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/hook"
 	"github.com/verge/verge/internal/sandbox"
@@ -41,12 +42,26 @@ func prefixMain(self string, args []string, stderr io.Writer) int {
 	return status
 }
 
-// confine runs a command in the sandbox, and gives Claude Code its hook there.
-func (w workspace) confine(o sandbox.Options) (int, error) {
+// confine runs a command in the sandbox, and gives Claude Code its hook there. A
+// grant stays in this process, which answers for that hook.
+func (w workspace) confine(o sandbox.Options, chain authority.Chain) (status int, err error) {
 	debug.SetGCPercent(launchGC)
-	g := gate.Open(w.places, w.project)
-	if !sandbox.IsClaude(o.Command) {
+	g, door := gate.Open(w.places, w.project), hookDoor()
+	if len(chain) > 0 {
+		door.Grant = chain[0].ID
+		if o.ReadOnly, err = sandbox.OutsideScope(g, chain); err != nil {
+			return 0, err
+		}
+	}
+	// The client's project is the folder that it starts in.
+	answer := func(event []byte) session.Answer { return door.Answer(w.places, w.dir, event) }
+	switch {
+	case sandbox.IsClaude(o.Command):
+	case len(chain) == 0:
 		return sandbox.Run(g, o)
+	default:
+		o.Report("verge: " + o.Command[0] + " is not Claude Code, so the grant holds only for calls that it puts to Verge's hook, and for edits")
+		return sandbox.RunAnswering(g, o, answer)
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -56,7 +71,6 @@ func (w workspace) confine(o sandbox.Options) (int, error) {
 		Settings: func(given []byte, socket string) ([]byte, error) {
 			return setup.ForSession(given, self, hook.RelayArgs(socket))
 		},
-		// The client's project is the folder that it starts in.
-		Answer: func(event []byte) session.Answer { return hookDoor().Answer(w.places, w.dir, event) },
+		Answer: answer,
 	})
 }

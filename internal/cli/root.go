@@ -29,6 +29,8 @@ var errFailed = errors.New("failed")
 // app holds what all commands share.
 type app struct {
 	in *bufio.Reader
+	// keyboard is what in reads, if that is a file.
+	keyboard *os.File
 	// out is standard output and msg is standard error.
 	out, msg *printer
 	// json, yes and policies hold --json, --yes and --policy.
@@ -47,6 +49,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return prefixMain(os.Args[0], args, stderr)
 	}
 	a := &app{in: bufio.NewReader(stdin), out: newPrinter(stdout), msg: newPrinter(stderr)}
+	a.keyboard, _ = stdin.(*os.File)
 	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -91,6 +94,12 @@ func (a *app) rootCommand() *cobra.Command {
 		a.trustCommand(),
 		a.checkCommand(),
 		a.policyCommand(),
+		a.grantCommand(),
+		a.revokeCommand(),
+		a.approvalsCommand(),
+		a.approveCommand(),
+		a.rejectCommand(),
+		a.reconcileCommand(),
 		a.logCommand(),
 		a.versionCommand(),
 	)

@@ -15,7 +15,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
 
 func (a *app) runCommand() *cobra.Command {
-	var level string
+	var level, grant string
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
 		Short: "Run a command with your rules enforced by the kernel",
@@ -25,17 +25,21 @@ Read and Edit denies. The exit status is the command's own.
   rules      your denies, and Verge's own files (the default)
   strict     also limits writes, secret variables, sockets and the network
   landlock   weaker than rules, for machines that refuse namespaces`,
-		Example: "  verge run -- npm test\n  verge run --level strict -- claude",
+		Example: "  verge run -- npm test\n  verge run --level strict -- claude\n  verge run --grant g4kq -- claude",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			w, err := a.workspace()
+			if err != nil {
+				return err
+			}
+			chain, err := w.flaggedGrant(cmd, grant)
 			if err != nil {
 				return err
 			}
 			status, err := w.confine(sandbox.Options{
 				Command: args, Dir: w.dir, Level: sandbox.Level(level),
 				Report: func(line string) { a.msg.line("%s", line) },
-			})
+			}, chain)
 			if status == 0 {
 				return err
 			}
@@ -48,6 +52,7 @@ Read and Edit denies. The exit status is the command's own.
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVar(&level, "level", "", "confine at `LEVEL`: rules, strict or landlock (default: the policy's, or rules)")
+	cmd.Flags().StringVar(&grant, "grant", "", "bind the agent's session to the grant with this `ID`")
 	a.policyFlag(cmd)
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/policy"
@@ -59,4 +60,14 @@ func (g *Gate) RecordConnection(call action.Call, host string, port int, allowed
 	}
 	d.Reasons = []action.Reason{{Verdict: d.Verdict, Effect: &d.Effects[0], Message: why}}
 	return ledger.Append(g.set.Places.State, ledger.Decided(call, g.set.Project, d))
+}
+
+// EditRoots returns the paths to which a grant's scope confines changes, or nil
+// if it does not.
+func (g *Gate) EditRoots(grant authority.Grant) ([]string, error) {
+	scope, err := g.policy.Scope(grant.Scope, grant.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return scope.EditRoots(tree.New(g.set.Places.Home).Real), nil
 }

@@ -74,6 +74,7 @@ func (c *claude) answer(options []string, data []byte, err error) int {
 	if err == nil {
 		c.event, err = parseEvent(data)
 	}
+	c.event.call.Grant = c.Grant
 	if err == nil && c.project == "" {
 		c.project = config.FindProject(c.event.call.Dir, c.places.Home)
 	} else if err == nil && !filepath.IsAbs(c.project) {

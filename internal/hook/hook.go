@@ -30,7 +30,12 @@ const (
 
 // Door is the hook, with what it gives the gate. Without a store, it hands the
 // calls that need one to the full program.
-type Door struct{ Gate gate.Options }
+type Door struct {
+	Gate gate.Options
+	// Grant is the grant of every call. Only "verge run" sets it, outside the jail:
+	// no event, option or variable can name one.
+	Grant string
+}
 
 // Main is [Door.Main] for the slim hook.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {

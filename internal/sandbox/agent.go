@@ -75,10 +75,7 @@ func RunClaude(g *gate.Gate, o Options, hook Hook) (int, error) {
 	o.Env = override(o.Env, session.SupervisorVariable+"="+socket)
 	admitClient(set, o.Env)
 	o.Adjust = func(spec *jail.Spec) {
-		spec.ReadOnly = append(spec.ReadOnly, jail.Limit{Path: outside.folder, Folder: true, Rule: "the hook's settings"})
-		if spec.Strict != nil {
-			spec.Strict.Sockets = append(spec.Strict.Sockets, socket)
-		}
+		outside.admitHook(spec)
 		openClientFiles(spec, set.Places, o.Env)
 	}
 	return Run(g, o)

@@ -56,6 +56,8 @@ type Options struct {
 	// Session and Agent name the agent's session and subagent type, when known.
 	// In a session the project can set Env, so Env widens nothing there.
 	Session, Agent string
+	// ReadOnly are further paths that cannot be changed.
+	ReadOnly []jail.Limit
 	// Adjust may change the jail just before the launch.
 	Adjust func(*jail.Spec)
 	// Report receives lines for the user. It defaults to standard error.
@@ -170,6 +172,7 @@ func (l *launch) spec(p *plan, command, env []string, dir string) jail.Spec {
 			spec.ReadOnly = append(spec.ReadOnly, limit.Limit)
 		}
 	}
+	spec.ReadOnly = append(spec.ReadOnly, l.ReadOnly...)
 	// Landlock would protect the folder by closing all of /tmp to new files.
 	if l.folder != "" && !spec.Weak {
 		spec.ReadOnly = append(spec.ReadOnly, jail.Limit{Path: l.folder, Folder: true, Rule: "the sandbox's own files"})
