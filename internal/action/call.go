@@ -18,6 +18,10 @@ type Call struct {
 	Tool string
 	// Server is the MCP server's own name, when the client reports it.
 	Server string
+	// Upstream and Annotations are set by a door that talks to that server. Without
+	// Upstream, the launch command is looked up in the client's configuration.
+	Upstream    *Upstream
+	Annotations Annotations
 	// Input is the tool's input, a JSON object, byte for byte as it arrived.
 	Input []byte
 	// Dir is the absolute working folder of the call.
