@@ -4,9 +4,10 @@ import (
 	"github.com/verge/verge/internal/authority/sqlite"
 	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/hook"
+	"github.com/verge/verge/internal/schema"
 )
 
-// withStore gives a gate this machine's authority store.
-func withStore() gate.Options { return gate.Options{Store: sqlite.Open} }
+// withStore gives a gate this machine's authority store, and the schema checks.
+func withStore() gate.Options { return gate.Options{Store: sqlite.Open, Schemas: schema.Compile} }
 
 func hookDoor() hook.Door { return hook.Door{Gate: withStore()} }

@@ -19,9 +19,13 @@ import (
 // or evidence is denied instead, with the approval's id.
 func (g *Gate) Authorize(call action.Call) action.Decision { return g.finish(g.prepare(call)) }
 
-// TryAuthorize is Authorize, unless the call needs a store and the gate was given
-// none. Then it does nothing, and the door hands the call to a program that has one.
+// TryAuthorize is Authorize, unless the call needs a store or a schema check that
+// the gate was not given. Then it does nothing, and the door hands the call to a
+// program that has both.
 func (g *Gate) TryAuthorize(call action.Call) (d action.Decision, decided bool) {
+	if g.options.Schemas == nil && g.policy.HasSchema(call.Tool) {
+		return action.Decision{Verdict: action.Deny}, false
+	}
 	t := g.prepare(call)
 	if errors.Is(t.cause, ErrNoStore) {
 		return action.Decision{Verdict: action.Deny}, false
@@ -49,7 +53,7 @@ func (g *Gate) finish(t *Ticket) action.Decision {
 	if err := g.recordDecision(t); err != nil {
 		t.add(action.Ask, "the decision cannot be recorded: "+err.Error(), "Run verge doctor.")
 	}
-	return t.Decision
+	return t.forClient()
 }
 
 // expect prepares for the call's Post event, if anything hangs on that.

@@ -43,8 +43,8 @@ func (g *Gate) Rules() []config.Rule { return g.policy.Rules() }
 // Problems returns the faults that stop every call until they are mended.
 func (g *Gate) Problems() []config.Problem { return g.policy.Problems() }
 
-// Notes returns the faults that change no verdict.
-func (g *Gate) Notes() []config.Problem { return g.policy.Notes() }
+// Notes returns the faults that change no verdict, or only those of the calls that meet them.
+func (g *Gate) Notes() []config.Problem { return slices.Concat(g.policy.Notes(), g.policy.Lint()) }
 
 // KnowsAgent reports whether a definition or a rule speaks of the subagent.
 func (g *Gate) KnowsAgent(name string) bool {
@@ -61,7 +61,7 @@ func (g *Gate) Check(call action.Call) action.Decision {
 			t.refuse(err, remedyFor(err))
 		}
 	}
-	return t.Decision
+	return t.forClient()
 }
 
 // decide gives the ticket the policy's decision on a call.

@@ -17,6 +17,7 @@ import (
 
 // The laws of docs/decisions.md, as properties. -rapid.seed and -rapid.checks override these.
 func TestMain(m *testing.M) {
+	playChild()
 	if flag.Set("rapid.seed", "1") != nil || flag.Set("rapid.checks", "300") != nil || flag.Set("rapid.nofailfile", "true") != nil ||
 		flag.Set("rapid.shrinktime", "3s") != nil {
 		panic("rapid's flags have changed")
@@ -135,11 +136,11 @@ func TestLaw3AllowIsAProof(t *testing.T) {
 			return
 		}
 		for _, e := range d.Effects {
-			real := e.Target
+			resolved := e.Target
 			if e.Real != "" {
-				real = e.Real
+				resolved = e.Real
 			}
-			inProject := tree.Within(real, m.project)
+			inProject := tree.Within(resolved, m.project)
 			plainRead := e.Verb == action.Read && inProject || e.Verb == action.Execute && e.Command != nil && e.Command.Plain
 			byMode := mode == action.ModeAcceptEdits && e.Verb.OnPath() && inProject
 			byRule := slices.ContainsFunc(d.Reasons, func(r action.Reason) bool {

@@ -22,6 +22,9 @@ type Options struct {
 	// called when a call first needs authority, and again after a failure. The
 	// slim hook links no database and leaves it nil.
 	Store func(ctx context.Context, state string) (authority.Store, error)
+	// Schemas checks the input of tools that have a schema, as schema.Compile does.
+	// The slim hook leaves it nil too, and without it such a call is refused.
+	Schemas policy.Schemas
 	// Permissive lets a dispatched call that no rule covers run, if it is a
 	// described read of nothing sensitive. Otherwise it is held for approval.
 	Permissive bool
@@ -83,7 +86,9 @@ func (o Options) share(places config.Places, project string) *shared {
 func (s *shared) load() *Gate {
 	set := s.options.Load(s.places, s.project)
 	binary, _ := os.Executable() // without it, the installed copy is still protected
-	return &Gate{shared: s, set: set, policy: policy.Compile(set, binary, tree.New(s.places.Home).Real)}
+	g := &Gate{shared: s, set: set, policy: policy.Compile(set, binary, tree.New(s.places.Home).Real)}
+	g.policy.UseSchemas(s.options.Schemas)
+	return g
 }
 
 // store returns the authority store. Its errors wrap [authority.ErrUnavailable],

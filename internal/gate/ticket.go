@@ -70,6 +70,16 @@ func attended(call action.Call) action.Call {
 	return call
 }
 
+// forClient returns the decision, in which an ask that nobody can answer denies.
+func (t *Ticket) forClient() action.Decision {
+	d := t.Decision
+	if d.Verdict == action.Ask && len(d.Needs.Approvals) > 0 {
+		final := policy.Conclude(t.Call, d.Effects, slices.Clone(d.Reasons))
+		d.Verdict, d.Reasons = final.Verdict, final.Reasons
+	}
+	return d
+}
+
 // recast gives the reasons with one verdict another, and says why.
 func (t *Ticket) recast(from, to action.Verdict, why string) {
 	reasons := slices.Clone(t.Decision.Reasons)

@@ -148,7 +148,7 @@ func (g *Gate) withoutAuthority(t *Ticket, err error) {
 	case t.asks() || t.writes() || t.judge.Within(g.policy.Degraded(), t.request) != nil:
 		t.refuse(err, "Until authority can be validated, only the policy's degraded scope runs. Tell the user to run verge doctor.")
 	default:
-		t.cause = err
+		t.cause, t.Dispatch = err, nil
 		t.add(action.Degrade, "it runs without its write credential, because "+err.Error(), "")
 	}
 }
