@@ -22,7 +22,7 @@ func (a *app) policyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			g := gate.Open(w.places, w.project)
+			g := withStore().Open(w.places, w.project)
 			if a.json {
 				a.listPolicy(g)
 			} else {
@@ -71,7 +71,7 @@ func (a *app) listPolicy(g *gate.Gate) {
 	}
 	for _, r := range g.Rules() {
 		list(policyEntry{
-			Kind: "rule", Verdict: r.Verdict, Rule: r.Text, Source: r.Source,
+			Kind: "rule", Verdict: r.Verdict, Rule: r.String(), Source: r.Source,
 			Scope: r.Scope, Agent: r.Agent, Reason: r.Reason, Ignored: r.Ignored,
 		})
 	}
@@ -128,9 +128,9 @@ func (a *app) printPolicy(g *gate.Gate, w workspace) {
 func (a *app) printRules(rules []config.Rule, w workspace) {
 	name := func(r config.Rule) string {
 		if r.Agent != "" {
-			return r.Text + " for " + r.Agent
+			return r.String() + " for " + r.Agent
 		}
-		return r.Text
+		return r.String()
 	}
 	width := 0
 	var sorted []config.Rule

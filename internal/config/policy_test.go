@@ -84,7 +84,8 @@ func TestSchemaMatchesParser(t *testing.T) {
 		keys, template string
 	}{
 		{schema, policyKeys, "{%s}"},
-		{defs.get("rule"), ruleKeys, "deny: [{%s}]"},
+		{defs.get("rule"), ruleKeys, "ask: [{%s}]"},
+		{defs.get("entry"), scopeKeys, "degraded: [{%s}]"},
 		{defs.get("agent"), agentKeys, "agents: {a: {%s}}"},
 		{defs.get("baseline"), baselineKeys, "baseline: {%s}"},
 		{defs.get("program"), programKeys, "programs: {p: {%s}}"},
@@ -105,7 +106,13 @@ func TestSchemaMatchesParser(t *testing.T) {
 			if property.get("const").is(kindNumber) {
 				types = []string{"number"}
 			}
+			if types[0] == "integer" {
+				types[0] = "number"
+			}
 			for name, sample := range samples {
+				if key == "expires" && name == "string" {
+					sample = "1h"
+				}
 				members := key + ": " + sample
 				for _, required := range object.schema.get("required").items() {
 					if required.text != key {

@@ -273,6 +273,7 @@ func (j *Judge) loosensRun(args []string) bool {
 
 // switchesHooksOff reports whether a write to a settings file could turn the hook off.
 func switchesHooksOff(req *Request, e *action.Effect) bool {
-	return e.Verb == action.Write && !e.Computed && glob.MatchFold("*/.claude/settings*.json", realPath(e)) &&
-		strings.Contains(req.Line+req.Fields["content"]+req.Fields["new_string"], "disableAllHooks")
+	mentions := func(text string) bool { return strings.Contains(text, "disableAllHooks") }
+	return e.Verb == action.Write && !e.Computed && (mentions(req.Line) || mentions(req.Fields["content"]) || mentions(req.Fields["new_string"])) &&
+		glob.MatchFold("*/.claude/settings*.json", realPath(e))
 }

@@ -112,7 +112,17 @@ func (j *Judge) Rule(e *action.Effect) (int, action.Verdict) {
 		return -2, action.Deny
 	}
 	if r := j.pathRule(e); r != nil {
-		return r.id, r.Verdict
+		// A selection yields one file for each id. Files differ too by the terms
+		// that hold for them, or a plain ask could hide one that names approvers.
+		id := r.id
+		if j.termedPaths {
+			for _, other := range j.stopsAt(e) {
+				if other.Terms != nil && j.applies(other) && j.touches(other, nil, e) != no {
+					id = id*(len(j.rules)+1) + other.id
+				}
+			}
+		}
+		return id, r.Verdict
 	}
 	if e.Verb != action.Read && j.isProtected(realPath(e)) {
 		return -1, action.Pass

@@ -114,13 +114,14 @@ func (r *rule) governs(e *action.Effect) bool {
 func (j *Judge) effectWithin(s *Scope, entries []*rule, wholeTool bool, req *Request, e *action.Effect) bool {
 	reads := e.OnFile() && e.Verb == action.Read
 	named := func(r *rule) bool {
-		switch {
-		case r.kind == onPath:
+		switch r.kind {
+		case onPath:
 			return e.OnFile() && (r.edits || reads) && j.covers(r, realPath(e))
-		case r.kind == onHost:
+		case onHost:
 			return r.governs(e) && r.reaches(req, e) == yes
+		default:
+			return r.governs(e) && r.namesChange(e)
 		}
-		return r.governs(e) && r.namesChange(e)
 	}
 	switch {
 	case !e.Computed && slices.ContainsFunc(entries, named), reads && e.Access == action.Metadata:

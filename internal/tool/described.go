@@ -2,12 +2,14 @@ package tool
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/program"
+	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
 
@@ -30,8 +32,10 @@ func (u *understanding) described(in *policy.Invocation) {
 		use.Verb = op.Effect
 	}
 	isPath := isFile || hasPathPrefix(shape) || among(key[max(len(key)-1, 0):], pathKeys)
+	scheme, _, isURL := strings.Cut(target, "://")
+	isURL = isURL && !strings.Contains(scheme, "/") || !isPath && among(key, "url endpoint host hostname")
 	switch {
-	case !isFile && (strings.Contains(target, "://") || among(key, "url endpoint host hostname") || op.Effect == action.Connect && target != ""):
+	case !isFile && (isURL || op.Effect == action.Connect && target != ""):
 		if u.connect(target); op.Effect == action.Connect {
 			return
 		}
@@ -41,11 +45,21 @@ func (u *understanding) described(in *policy.Invocation) {
 			return
 		}
 	case target != "":
-		// "docs/{name}" may be a path too, and counts as one where it names a guarded file.
-		use.Guess = true
+		use.Guess = !u.guardedPlace(use)
 		u.touchFromServer(use)
 	}
 	u.Recorder.Emit(own)
+}
+
+// guardedPlace reports whether a target such as "docs/a.md", which could be a
+// path, is one: its folder exists, and a rule guards it.
+func (u *understanding) guardedPlace(use program.Use) bool {
+	name := path.Join(u.Config.Project, use.Path)
+	if u.Recorder.View.Kind(name) == tree.Missing && (path.Dir(name) == u.Config.Project || u.Recorder.View.Kind(path.Dir(name)) != tree.Folder) {
+		return false
+	}
+	_, verdict := u.Recorder.Guard.Rule(&action.Effect{Verb: use.Verb, Target: name, Certainty: action.Certain})
+	return verdict.Stops()
 }
 
 // targetKey returns the key of the argument that is the whole target, or "".
