@@ -1,0 +1,13 @@
+package config
+
+// LoadNamed reads the files in places.Policies and no others, for a program whose
+// policy must not depend on the folder or the user that it runs in.
+func LoadNamed(places Places, project string) *Set {
+	s := Build(places, project)
+	for _, path := range places.Policies {
+		s.read(File{Path: path, Scope: ScopeFlag, Verge: true}, s.Project, s.Project)
+	}
+	s.settleTrust()
+	s.pool()
+	return s
+}
