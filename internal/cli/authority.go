@@ -33,7 +33,7 @@ func (a *app) atDesk(work func(ctx context.Context, d desk, args []string) error
 		defer g.Close()
 		return a.finding(work(cmd.Context(), desk{g, w, me}, args),
 			authority.ErrNotPending, authority.ErrNotApprover, authority.ErrSelfApproval, authority.ErrAlreadyVoted,
-			authority.ErrSettled, authority.ErrInFlight)
+			authority.ErrEvidence, authority.ErrSettled, authority.ErrInFlight)
 	}
 }
 

@@ -34,7 +34,7 @@ func examineStore(ctx context.Context, w workspace) []setup.Finding {
 	if err != nil {
 		return []setup.Finding{{ID: found.ID, Status: setup.Fail, Message: err.Error(), Remedy: "Until then, calls that need a grant, an approval or a budget are refused."}}
 	}
-	found.Message = fmt.Sprintf("the database is sound: %s, %s, %s",
+	found.Message = fmt.Sprintf("the database can be read: %s, %s, %s",
 		count(len(grants), "active grant"), count(len(approvals), "waiting approval"), count(len(unknown), "unknown outcome"))
 	if len(unknown) > 0 {
 		found.Status, found.Remedy = setup.Warn, "'verge reconcile' lists the calls that may have happened."

@@ -44,8 +44,8 @@ func (a *app) grantCommand() *cobra.Command {
 		}
 		if flags.Changed("expires") {
 			var ok bool
-			if grant.Expires, ok = parseWhen(expires, time.Now(), 1); !ok {
-				return fmt.Errorf("--expires: cannot read %q; use a span such as 90m or 7d, or a time such as 2027-01-31T18:00", expires)
+			if grant.Expires, ok = parseWhen(expires, time.Now(), 1); !ok || !grant.Expires.After(time.Now()) {
+				return fmt.Errorf("--expires: %q is no time in the future; use a span such as 90m or 7d, or a time such as 2027-01-31T18:00", expires)
 			}
 		}
 		if !flags.Changed("from") {

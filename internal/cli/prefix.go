@@ -9,7 +9,6 @@ import (
 
 	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/gate"
-	"github.com/verge/verge/internal/hook"
 	"github.com/verge/verge/internal/sandbox"
 	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/session"
@@ -69,7 +68,7 @@ func (w workspace) confine(o sandbox.Options, chain authority.Chain) (status int
 	}
 	return sandbox.RunClaude(g, o, sandbox.Hook{
 		Settings: func(given []byte, socket string) ([]byte, error) {
-			return setup.ForSession(given, self, hook.RelayArgs(socket))
+			return setup.ForSession(given, self, socket)
 		},
 		Answer: answer,
 	})

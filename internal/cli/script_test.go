@@ -31,13 +31,29 @@ func TestMain(m *testing.M) {
 //	status N PROGRAM ARGS...   like exec, but the exit status must be N
 //	expand FILES...            expand $VARIABLES in files
 //	replace FILE OLD NEW       replace text in a file
+//	keep NAME REGEXP           set a variable to a group in standard output
+//	await REGEXP PROGRAM...    run a program until it succeeds and its output matches
+//	terminal ARGS...           command a tmux server of the script's own
+//	screen REGEXP              wait until that terminal shows a match
+//	abandon TOOL INPUT         send a call, approved if need be, and never report on it
+//
+// $ME is the account that runs the test.
 func TestScripts(t *testing.T) {
+	me, err := account()
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		UpdateScripts:       *update,
 		RequireExplicitExec: true,
-		// [sandbox] holds where commands can be confined, which CI must provide.
+		// [sandbox] holds where commands can be confined, and [tmux] where that is
+		// installed. CI must provide both.
 		Condition: func(name string) (bool, error) {
+			if name == "tmux" {
+				_, err := exec.LookPath(name)
+				return os.Getenv("CI") != "" || err == nil, nil
+			}
 			if name != "sandbox" {
 				return false, errors.New("unknown condition")
 			}
@@ -48,10 +64,12 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", home)
 			env.Setenv("USERPROFILE", home)
 			env.Setenv("TZ", "UTC")
+			env.Setenv("ME", me.By)
 			return os.MkdirAll(home, 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": scriptStatus,
+			"status": scriptStatus, "keep": scriptKeep, "await": scriptAwait,
+			"terminal": scriptTerminal, "screen": scriptScreen, "abandon": scriptAbandon,
 			"expand": func(ts *testscript.TestScript, _ bool, files []string) {
 				for _, file := range files {
 					rewrite(ts, file, os.Expand(ts.ReadFile(file), ts.Getenv))

@@ -98,8 +98,8 @@ func InspectPrefix(w hook.Wiring) (Finding, string) {
 }
 
 // ForSession returns the client's --settings for one session: given, which may
-// be empty, with a hook that no project can switch off.
-func ForSession(given []byte, program string, args []string) ([]byte, error) {
+// be empty, with a hook that asks at the socket and that no project can switch off.
+func ForSession(given []byte, program, socket string) ([]byte, error) {
 	doc, err := parseDocument(given)
 	if err != nil {
 		return nil, err
@@ -109,7 +109,17 @@ func ForSession(given []byte, program string, args []string) ([]byte, error) {
 	if _, err := member(doc, doc.root, key, hujson.Bool(false), 0); err != nil {
 		return nil, err
 	}
-	if err := doc.install(newHandler(program, args)); err != nil {
+	// An installed hook runs too. Were a project to clear this, that one would
+	// decide alone, fail to record, and prompt for every call.
+	env, err := member[*hujson.Object](doc, doc.root, "env", &hujson.Object{}, 0)
+	if err != nil {
+		return nil, err
+	}
+	removeMembers(env, func(m *hujson.ObjectMember) bool { return nameOf(m) == session.SupervisorVariable })
+	if _, err := member(doc, env, session.SupervisorVariable, hujson.String(socket), 1); err != nil {
+		return nil, err
+	}
+	if err := doc.install(newHandler(program, hook.RelayArgs(socket))); err != nil {
 		return nil, err
 	}
 	// The client drops settings with comments, and the hook with them.

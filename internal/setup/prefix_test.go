@@ -79,7 +79,7 @@ func TestNoOlderHookIsLeftBehind(t *testing.T) {
 func TestSessionSettingsKeepHooksOn(t *testing.T) {
 	m := newMachine(t)
 	for _, given := range append(filesAsSaved(), `{"disableAllHooks": true, "model": "opus", "disableAllHooks": true}`) {
-		data, err := ForSession([]byte(given), m.Program(), hook.RelayArgs("/socket"))
+		data, err := ForSession([]byte(given), m.Program(), "/socket")
 		m.must(err)
 		m.write(m.Settings, string(data))
 		file := hook.SettingsFile{Settings: config.ReadSettings(m.Settings)}
