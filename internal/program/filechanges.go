@@ -155,6 +155,17 @@ func filesTemporary(r *Run) {
 	}
 }
 
+// filesLateOptions handles the options that follow an operand, which may be taken for files.
+func filesLateOptions(r *Run) {
+	if at := slices.Index(r.Words[1:], r.Operand(0)); at >= 0 {
+		for _, w := range r.Words[1+at:] {
+			if strings.HasPrefix(w, "-") {
+				r.World.Touch(r.Dir, Use{Verb: action.Read, Path: w, Guess: true})
+			}
+		}
+	}
+}
+
 // filesLateValue handles the value of an option that follows an operand. BSD
 // takes it for one more operand, which matters if there is such a file.
 func filesLateValue(r *Run, option, value string) {

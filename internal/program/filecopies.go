@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
@@ -44,7 +45,8 @@ func filesPairs(r *Run, each func(source, target string)) {
 		if r.Has("-T") || r.Program == "ln" && r.Has("-n") && filesNode(r, destination, false).Kind == tree.Link {
 			inside = false
 		}
-		if kind := filesKind(r, destination); last > 1 && kind != tree.Folder && (kind != tree.Missing || filesRemoved(r, sources[0]) || filesRemoved(r, sources[last-1])) {
+		doubtful := func(source string) bool { return glob.HasWildcard(source) || filesRemoved(r, source) }
+		if kind := filesKind(r, destination); last > 1 && kind != tree.Folder && (kind != tree.Missing || doubtful(sources[0]) || doubtful(sources[last-1])) {
 			r.World.Touch(r.Dir, Use{Verb: action.Write, Path: destination}) // a pattern may match fewer files by then
 		}
 	}

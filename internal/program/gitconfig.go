@@ -120,6 +120,11 @@ func gitConfig(r *Run) {
 		return
 	}
 	r.World.Touch(r.Dir, Use{Verb: action.Write, Path: file})
+	if abs := r.Abs(file); r.Has("--file", "--global", "--system") && word.Known(abs) {
+		// Git copies the file to a lock beside it, which then takes its place.
+		r.Use(Read, file)
+		r.World.Touch(r.Dir, Use{Verb: action.Write, Path: r.World.Tree().Real(abs) + ".lock"})
+	}
 	if len(r.Operands) > 1 && !r.Has("--unset", "--unset-all", "--rename-section") {
 		s := gitParseSetting(r.Operand(0) + "=" + r.Operand(1))
 		// Later commands that need no rule would run the program.

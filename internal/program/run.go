@@ -169,6 +169,9 @@ func (r *Run) Describe(w World, stdin string) string {
 		r.External(external)
 	}
 	r.applyOperands()
+	if r.Spec.Style&Unpermuted != 0 {
+		filesLateOptions(r)
+	}
 	if len(r.levels[0].Subs) > 0 || strings.Contains(r.Spec.Args, string(Command)) {
 		for _, other := range r.readings {
 			// The subcommand or wrapped command may be another in this reading.

@@ -39,6 +39,7 @@ type Recorder struct {
 	// untouched is the tree without what the command line makes.
 	untouched *tree.View
 	refs      []ref
+	opened    [11][]opened
 }
 
 // Emit records an effect.

@@ -28,6 +28,8 @@ type Site struct {
 	// notable drops effects that are neither guarded nor outside the project,
 	// where one effect on a folder already stands for them.
 	notable bool
+	// reopened is set for a file that is reached through a descriptor.
+	reopened bool
 }
 
 func (s Site) possible() Site {
@@ -101,7 +103,8 @@ func (r *Recorder) Touch(site Site, use program.Use) {
 
 func (r *Recorder) touchKnown(site Site, use program.Use, abs string) {
 	e := site.effect(use)
-	if e.Target = clean(abs); isStream(e.Target) && use.Verb != action.Delete {
+	e.Target = clean(abs)
+	if r.reopen(site, use, e.Target); isStream(e.Target) && use.Verb != action.Delete {
 		return
 	}
 	place, err := r.View.Resolve(abs, !use.KeepLink)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -111,22 +112,26 @@ func (r *redirections) apply(redir *syntax.Redirect, call *syntax.CallExpr) {
 			r.unknown(r.frame, "a numeric pattern of zsh")
 		}
 		for _, name := range r.fields(redir.Word) {
-			r.open(action.Read, name)
+			r.open(action.Read, name, cmp.Or(fd, "0"))
 			if redir.Op == syntax.RdrInOut {
-				r.open(action.Write, name)
+				r.open(action.Write, name, cmp.Or(fd, "0"))
 			}
 			if input(r.contents(r.state.dir, name, r.stdin)); name == "/dev/null" {
 				input("")
 			}
 		}
 	case syntax.DplIn:
-		if r.text(redir.Word) == "-" {
+		if source := r.text(redir.Word); source == "-" {
 			input("") // closed, so a program such as rg turns to the working folder
 		} else {
 			input(word.Any)
+			r.Duplicate(source, cmp.Or(fd, "0"))
 		}
 	case syntax.DplOut:
 		target := r.text(redir.Word)
+		if target != "-" && strings.Trim(target, "0123456789-"+word.Token) == "" {
+			r.Duplicate(target, cmp.Or(fd, "1"))
+		}
 		switch {
 		case strings.Trim(target, "0123456789-"+word.Token) != "":
 			// Bash expands this word a second time: >& '$(code)' runs the code.
@@ -160,7 +165,10 @@ func (r *redirections) output(redir *syntax.Redirect, fd string, call *syntax.Ca
 		}
 	}
 	for _, name := range names {
-		r.open(action.Write, name)
+		r.open(action.Write, name, cmp.Or(fd, "1"))
+		if redir.Op == syntax.RdrAll || redir.Op == syntax.AppAll || redir.Op == syntax.DplOut {
+			r.Duplicate("1", "2")
+		}
 		switch {
 		case name == "/dev/null" || name == "/dev/stderr":
 			r.diverted = r.diverted || fd == "" || fd == "1"
@@ -176,7 +184,7 @@ func (r *redirections) output(redir *syntax.Redirect, fd string, call *syntax.Ca
 	}
 }
 
-func (r *redirections) open(verb action.Verb, name string) {
+func (r *redirections) open(verb action.Verb, name, fd string) {
 	site := r.frame.site(r.state.dir, r.frame.parent)
 	if !r.frame.inner {
 		site.Effect.Origin, site.Effect.Checked = action.Redirection, r.frame.parent == nil
@@ -193,6 +201,7 @@ func (r *redirections) open(verb action.Verb, name string) {
 	_, isPipe := r.pipes[name]
 	r.mayFail = r.mayFail || name != "/dev/null" && !isPipe
 	r.Touch(site, program.Use{Verb: verb, Path: name})
+	r.Open(fd, reach.Abs(r.state.dir, name), verb)
 }
 
 // contents returns what a program reads from the named file.
