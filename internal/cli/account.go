@@ -19,7 +19,7 @@ func account() (authority.Vote, error) {
 	me, err := user.Current()
 	if err != nil {
 		// An account may have no name, as in a container.
-		return authority.Vote{By: "uid:" + strconv.Itoa(os.Getuid())}, nil
+		return authority.Vote{By: "uid:" + strconv.Itoa(os.Getuid())}, nil //nolint:nilerr // the number names it
 	}
 	ids, err := me.GroupIds()
 	if err != nil {
