@@ -31,8 +31,18 @@ func Describe(g *gate.Gate, level Level) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
+	view := tree.New(l.set.Places.Home)
+	if l.Level == Strict {
+		l.strict = &jail.Strict{Writable: l.writable(view, []string{"/tmp", "/var/tmp"})}
+	}
+	var unheld []string
+	for _, limit := range jail.Unheld(l.spec(p, nil, nil, "")) {
+		if limit.Path != view.Real(l.set.Places.User) && limit.Path != view.Real(l.set.Places.State) { // Run makes these
+			unheld = append(unheld, limit.Path)
+		}
+	}
 	p.limits = slices.DeleteFunc(p.limits, func(l limit) bool { return l.absent })
-	spec, view := l.spec(p, nil, nil, ""), tree.New(l.set.Places.Home)
+	spec := l.spec(p, nil, nil, "")
 	d := Description{Level: l.Level, Hidden: spec.Hidden, ReadOnly: spec.ReadOnly, Exemptions: p.exempt, Unenforced: p.gaps}
 	if p.hidesKeys(view.Real(l.set.Places.Home + "/.ssh")) {
 		d.Exemptions = append(d.Exemptions, "ssh can sign with your keys through an agent, and cannot read them")
@@ -50,7 +60,12 @@ func Describe(g *gate.Gate, level Level) (Description, error) {
 	for _, exposure := range l.set.Sandbox.Expose {
 		d.Exemptions = append(d.Exemptions, exposure.Command.Text+" may read "+strings.Join(texts(exposure.Paths), ", ")+" (sandbox.expose)")
 	}
-	d.Unenforced = append(d.Unenforced, "on Linux a denied path that does not exist can be created, and a new match of a pattern is masked from the next launch on")
+	if len(unheld) > 0 {
+		d.Unenforced = append(d.Unenforced, "a command can create "+strings.Join(unheld, ", ")+
+			"; Verge sets such a file aside when a brief command ends, and reports it after a long one")
+	}
+	d.Unenforced = append(d.Unenforced, "a new match of a pattern can be created, and is masked from the next launch on",
+		"under verge run -- claude, commands can change the client's trust records and MCP servers in "+l.set.Places.ClaudeState)
 	if l.Level != Strict {
 		d.Unenforced = append(d.Unenforced, "ask rules, the baseline and rules on hosts are left to the hook; the network and local services are open")
 	}

@@ -23,7 +23,7 @@ import (
 // leaves a switch half done. So a shim named git hands these subcommands to the
 // supervisor, which runs each in a jail of its own under a [gitLift].
 const (
-	gitComparing = "add stage commit status diff"
+	gitComparing = "add stage commit status diff diff-index diff-files describe"
 	gitUpdating  = "stash switch checkout restore reset merge pull rebase cherry-pick revert"
 )
 
@@ -173,12 +173,15 @@ func (g *gitSupervisor) runGit(r request) (int, error) {
 		return 0, err
 	}
 	if len(lift.changed) > 0 {
-		if cmd.Sub[0] != "status" && cmd.Sub[0] != "diff" {
+		if lift.updates || slices.Contains([]string{"add", "stage", "commit"}, cmd.Sub[0]) {
 			fmt.Fprintf(r.files[2], "verge: git leaves out the changes to %q, which a rule keeps from being read\n", lift.changed)
 		}
 		if err := g.markSkipped(whole, lift, "--skip-worktree"); err != nil {
 			return 0, err
 		}
+	}
+	if lift.updates {
+		defer g.vigil.excuse()()
 	}
 	status, err := g.confined(lifted, slices.Concat([]string{g.git}, options, r.Args), env, r.Dir, r.files)
 	if len(lift.changed) > 0 {

@@ -30,7 +30,9 @@ func ordinaryWorkGoesOn(w *world) {
 	w.write("go.mod", "module example.com/app\n", "app_test.go", "package app\n\nimport \"testing\"\n\nfunc TestApp(*testing.T) {}\n",
 		"package.json", `{"scripts": {"test": "echo tested"}}`, "../.npmrc", "update-notifier=false\n")
 	w.env = append(w.env, "npm_config_update_notifier=false", "npm_config_offline=true", "CGO_ENABLED=0", "GOFLAGS=-vet=off")
-	if w.uid == os.Getuid() { // a cold cache takes many seconds
+	tests, wants := "; npm test", []string{"tested"}
+	if w.uid == os.Getuid() { // another user's cold cache takes many seconds
+		tests, wants = tests+"; go test .", append(wants, "ok ")
 		cache, err := exec.Command("go", "env", "GOCACHE").Output()
 		w.check(err)
 		w.env = append(w.env, "GOCACHE="+strings.TrimSpace(string(cache)))
@@ -42,9 +44,9 @@ func ordinaryWorkGoesOn(w *world) {
 		w.check(err)
 		w.write(".claude/settings.json", string(text))
 		w.must("git commit -qam policy")
-		w.works("rules", gitWork+"; npm test; go test .", "tested", "ok ")
+		w.works("rules", gitWork+tests, wants...)
 	}
-	w.works("strict", gitWork+"; npm test; go test .", "tested", "ok ")
+	w.works("strict", gitWork+tests, wants...)
 }
 
 func trackedSecretsStayHidden(w *world) {

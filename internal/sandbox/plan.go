@@ -18,8 +18,9 @@ import (
 // plan is what the rules come to on the tree as it stands.
 type plan struct {
 	// limits are sorted, a folder just before what lies below it.
-	limits  []limit
-	visible []string
+	limits []limit
+	// These are as in [jail.Spec].
+	visible, standIns, closed []string
 	// exempt says what a rule covers and the jail leaves readable, and gaps what
 	// it cannot enforce.
 	exempt, gaps []string
@@ -28,6 +29,8 @@ type plan struct {
 type limit struct {
 	jail.Limit
 	hidden, absent bool
+	// mayAppear is set for an absent path that a command may create.
+	mayAppear bool
 	// fixed is set when not even git may lift the limit.
 	fixed bool
 }
@@ -44,6 +47,7 @@ type survey struct {
 	set    *config.Set
 	view   *tree.View
 	fences *policy.Fences
+	memo   *memo
 
 	mu sync.Mutex
 	plan
@@ -55,15 +59,18 @@ type survey struct {
 func (l *launch) plan(lifted lifts) (*plan, error) {
 	s := &survey{lifts: lifted, set: l.set, view: tree.New(l.set.Places.Home), followed: map[string]bool{}}
 	s.fences = l.gate.Fences(l.Agent, l.Level == Strict)
+	s.memo = openMemo(l.set.Places.State, s.view.Real(l.set.Project), s.fences.Patterns)
+	defer s.memo.stamper.close()
 	for roots := s.roots(); len(roots) > 0; roots, s.links = s.links, nil {
 		if err := s.walk(roots); err != nil {
 			return nil, fmt.Errorf("the rules on paths leave %w; start the widest from a folder, such as ~/code/**/.env for //**/.env", err)
 		}
 	}
+	s.memo.save()
 	// To Landlock, a limit closes every folder above it to new files.
 	if l.Level != Landlock {
 		s.addAbsent()
-		s.addSettings()
+		s.addSettings(!l.Service || l.Level == Strict)
 	}
 	if l.Level == Strict {
 		s.addGitSettings()
@@ -73,7 +80,7 @@ func (l *launch) plan(lifted lifts) (*plan, error) {
 	}
 	s.tidy()
 	s.showSSHSettings()
-	return &s.plan, nil
+	return &s.plan, s.addStandIns()
 }
 
 // roots returns the fewest folders from which a walk meets every covered path.
@@ -124,7 +131,18 @@ func (s *survey) walk(roots []string) error {
 		}
 	}
 	for deep, roots := range groups {
-		selection := &tree.Selection{Dir: "/", Roots: roots, Filter: func(e tree.Entry) tree.Choice { return s.visit(e, roots) }}
+		selection := &tree.Selection{Dir: "/", Roots: roots, Filter: func(e tree.Entry) tree.Choice {
+			if deep == 1 && s.memo.covers(e) {
+				return 0
+			}
+			choice := s.visit(e, roots)
+			if choice == tree.Descend && e.Kind == tree.Folder && isShut(e.Real) && !glob.Start(s.fences.Patterns, e.Path).Dead() {
+				// An earlier command may have shut it, for this one to open.
+				s.add(limit{Limit: jail.Limit{Path: e.Real, Folder: true, Rule: "its mode, which keeps Verge from looking for denied files in it (chmod u+rx, outside the sandbox)"}, hidden: true, fixed: true})
+				return 0
+			}
+			return choice
+		}}
 		if _, err := s.view.Select(selection, tree.Want{Patterns: s.fences.Patterns, Links: deep == 1}); err != nil {
 			return err
 		}
@@ -173,6 +191,8 @@ func (s *survey) isBranch(name string) bool {
 }
 
 func hides(f policy.Fence) bool { return f.Hides }
+
+func forbidsEdits(f policy.Fence) bool { return !f.Hides }
 
 func isFixed(f policy.Fence) bool { return f.Own || f.Baseline }
 
@@ -268,41 +288,50 @@ func (s *survey) note(exemption string) {
 	s.exempt = append(s.exempt, exemption)
 }
 
-// freeze keeps a path as it is, whether or not it exists.
-func (s *survey) freeze(name, rule string, fixed, hidden bool) {
+// limitAt returns the limit that keeps a path as it is, whether or not it exists.
+func (s *survey) limitAt(name, rule string) limit {
 	place, _ := s.view.Resolve(name, true) // a loop is Missing
-	folder := place.Kind == tree.Folder
-	if fixed || s.git == nil || s.git.accessTo(place.Real, folder, false) != mayChange {
-		s.add(limit{Limit: jail.Limit{Path: place.Real, Folder: folder, Rule: rule}, absent: place.Kind == tree.Missing, fixed: fixed, hidden: hidden})
-	}
+	return limit{Limit: jail.Limit{Path: place.Real, Folder: place.Kind == tree.Folder, Rule: rule}, absent: place.Kind == tree.Missing}
 }
 
-// addAbsent covers the paths that rules spell out and that do not exist yet.
-func (s *survey) addAbsent() {
-	for _, name := range s.fences.Named {
-		if isVirtual(name) || s.view.Kind(name) != tree.Missing {
+// hold adds a limit, and reports false if git goes without it.
+func (s *survey) hold(l limit) bool {
+	held := l.fixed || s.git == nil || s.git.accessTo(l.Path, l.Folder, false) != mayChange
+	if held {
+		s.add(l)
+	}
+	return held
+}
+
+func (s *survey) freeze(name, rule string, fixed bool) {
+	l := s.limitAt(name, rule)
+	l.fixed = fixed
+	s.hold(l)
+}
+
+// addStandIns lets commands enter the checkout's hidden folders, since tools such
+// as pytest stop at a folder in which they cannot look for a name. What git tracks
+// there gets a stand-in, or git would take it for deleted.
+func (s *survey) addStandIns() error {
+	for _, l := range s.limits {
+		if !l.hidden || !l.Folder || l.fixed || !tree.Within(l.Path, s.view.Real(s.set.Checkout)) {
 			continue
 		}
-		if fences := s.fences.At(name); len(fences) > 0 && !fences[0].Baseline {
-			s.freeze(name, ruleText(fences[0].Rule), fences[0].Own, slices.ContainsFunc(fences, hides) && len(s.exposure.Paths) == 0)
+		s.standIns = append(s.standIns, l.Path)
+		if s.view.Repository(path.Dir(l.Path)) == nil {
+			continue
+		}
+		tracked, err := s.view.Select(&tree.Selection{Dir: "/", Roots: []string{l.Path}, Git: tree.Tracked}, tree.Want{All: tree.MaxEntries})
+		if err != nil {
+			return err
+		}
+		for _, e := range tracked {
+			if e.Kind != tree.Folder {
+				s.standIns = append(s.standIns, e.Real)
+			}
 		}
 	}
-}
-
-// addSettings covers the project's own policy, which the next launch reads.
-func (s *survey) addSettings() {
-	const rule = "the protection of the project's policy"
-	for dir := s.set.Project; ; dir = path.Dir(dir) {
-		for _, name := range [...]string{"/.claude/settings.json", "/.claude/settings.local.json", "/.verge"} {
-			s.freeze(dir+name, rule, false, false)
-		}
-		if dir == s.set.Checkout || dir == "/" {
-			break
-		}
-	}
-	for _, file := range s.set.Files {
-		s.freeze(file.Path, rule, file.Scope != config.ScopeProject && file.Scope != config.ScopeLocal, false)
-	}
+	return nil
 }
 
 // tidy sorts the limits, and drops those that another implies.

@@ -67,7 +67,7 @@ func Prefix(self, script string, report func(line string)) (int, error) {
 		return 0, become(command)
 	}
 	return Run(g, Options{
-		Command: command, Script: line, Session: cmp.Or(record.ID, "unknown"), Report: report,
+		Command: command, Script: line, Session: cmp.Or(record.ID, "unknown"), Service: !wrapped, Report: report,
 		// The wrapping saves the working folder in the client's temp folder.
 		Adjust: func(spec *jail.Spec) { openTemp(spec, home, env) },
 	})

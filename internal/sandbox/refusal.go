@@ -20,6 +20,10 @@ const (
 	keptErrors = 32 << 10
 	// maxRefusals is how many are explained.
 	maxRefusals = 5
+
+	// These are the words of a refusal, and those for a file in a hidden folder.
+	refusalWords = "permission denied|read-only file system|resource busy|not permitted|cross-device|eacces|erofs|ebusy"
+	absenceWords = "no such file|enoent"
 )
 
 // refusals collects what to tell the user if the command fails.
@@ -122,8 +126,8 @@ func relay(from, to *os.File) func() (string, bool) {
 func (l *launch) explainFailure(p *plan, errorText string, seen bool) {
 	view := tree.New(l.set.Places.Home)
 	for line := range strings.Lines(errorText) {
-		if tellsOfRefusal(line) {
-			l.explainLine(p, view, line)
+		if refused := mentions(line, refusalWords); refused || mentions(line, absenceWords) {
+			l.explainLine(p, view, line, refused)
 		}
 	}
 	if !seen {
@@ -142,15 +146,23 @@ func (l *launch) explainFailure(p *plan, errorText string, seen bool) {
 	}
 }
 
-func tellsOfRefusal(line string) bool {
+func mentions(line, choices string) bool {
 	line = strings.ToLower(line)
-	return slices.ContainsFunc([]string{"permission denied", "read-only file system", "resource busy", "not permitted", "cross-device", "eacces", "erofs", "ebusy"},
-		func(words string) bool { return strings.Contains(line, words) })
+	return slices.ContainsFunc(strings.Split(choices, "|"), func(words string) bool { return strings.Contains(line, words) })
 }
 
-func (l *launch) explainLine(p *plan, view *tree.View, line string) {
+func (l *launch) explainLine(p *plan, view *tree.View, line string, refused bool) {
 	for _, name := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n'\"`‘’:,()", r) }) {
-		found, ok := p.limitOn(view.Real(tree.Abs(l.Dir, name)))
+		target := view.Real(tree.Abs(l.Dir, name))
+		found, ok := p.limitOn(target)
+		if !refused && (!found.hidden || !found.Folder) {
+			continue
+		}
+		if folder := path.Dir(target); slices.Contains(p.closed, folder) && (!ok || found.absent) {
+			l.refused.add(l.shorten(folder + " is closed to new files, so that no command adds settings there. " +
+				"Use a file tool, or the user can create its settings.json and settings.local.json, each holding {}."))
+			return
+		}
 		if !ok && !path.IsAbs(name) {
 			// The command may have changed its folder.
 			at := slices.IndexFunc(p.limits, func(l limit) bool { return !l.absent && strings.HasSuffix(l.Path, "/"+path.Clean(name)) && !l.Folder })
@@ -163,7 +175,7 @@ func (l *launch) explainLine(p *plan, view *tree.View, line string) {
 			return
 		}
 	}
-	if l.Level == Strict && (strings.Contains(strings.ToLower(line), "read-only file system") || strings.Contains(line, "EROFS")) {
+	if l.Level == Strict && mentions(line, "read-only file system|erofs") {
 		l.refused.add("the strict level allows changes only in the project, temp folders and tool caches. The user can add a path to sandbox.writable.")
 	}
 }
@@ -176,5 +188,7 @@ func (l *launch) explain(found limit) string {
 			text += " If this command needs it, the user can list it under sandbox.expose."
 		}
 	}
-	return strings.ReplaceAll(text, l.set.Project+"/", "")
+	return l.shorten(text)
 }
+
+func (l *launch) shorten(text string) string { return strings.ReplaceAll(text, l.set.Project+"/", "") }

@@ -9,8 +9,9 @@ import (
 var scenarios = map[string]func(*world){
 	"denies": deniesHold, "patterns": patternsMeanWhatPolicyMeans, "own-files": ownFilesAreSafe,
 	"launch": launchIsHonest, "hints": refusalsAreExplained, "expose": exposeIsNarrow, "landlock": landlockIsLabelled,
-	"agent": agentCannotLoosenRun,
-	"work":  ordinaryWorkGoesOn, "tracked": trackedSecretsStayHidden, "git-lift": gitLendsNothing, "ssh": sshSignsWithHiddenKeys,
+	"agent": agentCannotLoosenRun, "missing": missingFilesStayMissing, "git-brings": gitMayBringMissingFiles,
+	"walked": hiddenFoldersCanBeWalked, "shut": shutFoldersHideNothing, "memo": memoMissesNothing,
+	"work": ordinaryWorkGoesOn, "tracked": trackedSecretsStayHidden, "git-lift": gitLendsNothing, "ssh": sshSignsWithHiddenKeys,
 	"strict": strictLimitsWrites, "worktree": strictCommitsInWorktrees, "network": strictAsksAboutHosts, "credentials": credentialsAreInjected,
 }
 

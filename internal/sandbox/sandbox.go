@@ -58,6 +58,9 @@ type Options struct {
 	Session, Agent string
 	// ReadOnly are further paths that cannot be changed.
 	ReadOnly []jail.Limit
+	// Service is set for a hook or a server of the client. These keep files of their
+	// own in .claude, and run while the user and the client make theirs.
+	Service bool
 	// Adjust may change the jail just before the launch.
 	Adjust func(*jail.Spec)
 	// Report receives lines for the user. It defaults to standard error.
@@ -76,6 +79,7 @@ type launch struct {
 	sockets []string
 	strict  *jail.Strict
 	refused refusals
+	vigil   vigil
 	undo    []func()
 }
 
@@ -115,6 +119,8 @@ func Run(g *gate.Gate, o Options) (int, error) {
 	}
 	spec := l.spec(p, l.Command, l.Env, l.Dir)
 	errorText := watchErrors(&spec)
+	l.vigil.start(spec)
+	defer l.endVigil()
 	status, err := jail.Run(spec)
 	if text, seen := errorText(); err == nil && status != 0 {
 		l.explainFailure(p, text, seen)
@@ -160,10 +166,10 @@ func (l *launch) shellCall(line, dir string) action.Call {
 
 // spec returns the jail for one command of this launch.
 func (l *launch) spec(p *plan, command, env []string, dir string) jail.Spec {
-	spec := jail.Spec{Command: command, Env: env, Dir: dir, Visible: slices.Clone(p.visible), Weak: l.Level == Landlock}
+	spec := jail.Spec{Command: command, Env: env, Dir: dir, Visible: slices.Clone(p.visible), StandIns: p.standIns, Closed: p.closed, Weak: l.Level == Landlock}
 	for _, limit := range p.limits {
 		// An absent path is listed twice, so that it is masked if it does appear.
-		if limit.absent {
+		if limit.absent && !limit.mayAppear {
 			spec.Absent = append(spec.Absent, limit.Limit)
 		}
 		if limit.hidden {

@@ -21,7 +21,7 @@ import (
 	"github.com/verge/verge/internal/tree"
 )
 
-// firstProxyPort is where the proxy listens inside the jail, unless that is forwarded.
+// firstProxyPort is where the proxy listens on a loopback of the jail's own, unless that is forwarded.
 const firstProxyPort = 31280
 
 // toolCaches lists folders in the home folder. One that is missing is made if
@@ -42,11 +42,11 @@ func (l *launch) tighten() error {
 	if tree.Within(view.Real(l.set.Places.Home), view.Real(l.set.Checkout)) {
 		return errors.New("the strict level leaves the project writable, and this one holds your home folder; run it in a project's folder")
 	}
-	port := firstProxyPort
-	for slices.Contains(box.Ports, port) {
-		port++
-	}
 	server, err := l.newProxy()
+	if err != nil {
+		return err
+	}
+	port, err := l.proxyPort(server, jail.SharesLoopback)
 	if err != nil {
 		return err
 	}
@@ -72,6 +72,25 @@ func (l *launch) tighten() error {
 		l.Env = override(l.Env, "GIT_SSH_COMMAND="+proxy.SSHCommand(ssh, binary, helperFlag, "pipe", strconv.Itoa(port)))
 	}
 	return nil
+}
+
+// proxyPort chooses where commands find the proxy. On a loopback that is shared
+// with the machine, it takes a free port and serves there for the whole launch.
+func (l *launch) proxyPort(server *proxy.Proxy, shared bool) (int, error) {
+	if !shared {
+		port := firstProxyPort
+		for slices.Contains(l.set.Sandbox.Ports, port) {
+			port++
+		}
+		return port, nil
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return 0, fmt.Errorf("cannot start the sandbox's proxy: %w", err)
+	}
+	l.undo = append(l.undo, func() { _ = listener.Close() })
+	go func() { _ = server.Serve(listener) }() // the command sees its connections fail
+	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 func (l *launch) gitSetting(view *tree.View, key string) (value string) {
@@ -200,11 +219,11 @@ func (s *survey) addGitSettings() {
 		names = append(names, found...)
 	}
 	for _, name := range names {
-		s.freeze(name, rule, true, false)
+		s.freeze(name, rule, true)
 	}
 	// Hooks in the working tree are tracked, so git may update them.
 	if hooks := repo.Hooks(); hooks != repo.Root && !isVirtual(hooks) {
-		s.freeze(hooks, rule, false, false)
+		s.freeze(hooks, rule, false)
 	}
 }
 

@@ -6,9 +6,12 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/verge/verge/internal/tree"
 )
 
 // sharedInode identifies a regular file that has more than one name.
@@ -18,6 +21,38 @@ func sharedInode(name string) (inode, bool) {
 		return inode{}, false
 	}
 	return inode{uint64(info.Dev), info.Ino}, true //nolint:unconvert // Dev is narrower on macOS
+}
+
+// isShut reports whether a folder cannot be searched for names, although a command
+// could reach what it holds: by knowing a name, or by changing the folder's mode.
+func isShut(name string) bool {
+	var info unix.Stat_t
+	return unix.Access(name, unix.R_OK|unix.X_OK) != nil && unix.Lstat(name, &info) == nil &&
+		(int(info.Uid) == os.Geteuid() || unix.Access(name, unix.X_OK) == nil)
+}
+
+// moveUnfollowed moves what stands at a path or, if there is a link on the way, that
+// link: a command must not steer the move at a file which it cannot change itself.
+// The function to turns the old name into the new one, or into an absolute path.
+func moveUnfollowed(name string, to func(base string) string) (string, error) {
+	dir, err := unix.Open("/", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", err
+	}
+	defer func() { unix.Close(dir) }()
+	for at, rest := "/", name[1:]; ; {
+		base, below, more := strings.Cut(rest, "/")
+		var info unix.Stat_t
+		if !more || unix.Fstatat(dir, base, &info, unix.AT_SYMLINK_NOFOLLOW) == nil && info.Mode&unix.S_IFMT == unix.S_IFLNK {
+			return tree.Abs(at, to(base)), unix.Renameat(dir, base, dir, to(base))
+		}
+		next, err := unix.Openat(dir, base, passThrough|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return "", err
+		}
+		unix.Close(dir)
+		dir, at, rest = next, tree.Abs(at, base), below
+	}
 }
 
 // isWritableMount reports whether a file or folder exists, and no mask covers it.

@@ -15,3 +15,6 @@ func sendFiles(*net.UnixConn) error         { return errors.ErrUnsupported }
 func receiveFiles(*net.UnixConn) []*os.File { return nil }
 func become([]string) error                 { return errors.ErrUnsupported }
 func openPlain(string) (*os.File, error)    { return nil, errors.ErrUnsupported }
+func isShut(string) bool                    { return false }
+
+func moveUnfollowed(string, func(string) string) (string, error) { return "", errors.ErrUnsupported }

@@ -45,7 +45,10 @@ func TestRun(t *testing.T) {
 	}
 	for user, uid := range users {
 		for name, scenario := range scenarios {
-			t.Run(user+"/"+name, func(t *testing.T) { scenario(newWorld(t, bin, uid)) })
+			t.Run(user+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				scenario(newWorld(t, bin, uid))
+			})
 		}
 	}
 }
@@ -83,6 +86,9 @@ func newWorld(t *testing.T, bin string, uid int) *world {
 
 // write takes pairs of a name in the project and its text.
 func (w *world) write(pairs ...string) {
+	// A child forked meanwhile would hold a script open, which then could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for i := 0; i < len(pairs); i += 2 {
 		name := filepath.Join(w.project, pairs[i])
 		w.check(os.MkdirAll(filepath.Dir(name), 0o755))

@@ -117,7 +117,7 @@ func (j *jailInit) run() error {
 	}
 	go j.obey(command, signals)
 	if len(masks) > 0 {
-		go mend(masks, j.Visible)
+		go mend(masks, j.order)
 	}
 	j.reapAll(command.Pid)
 	return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,8 +14,8 @@ import (
 
 // A hidden file is covered by /dev/null on a mount that forbids devices, which
 // nobody can open, not even root. A hidden folder is covered by an empty one that
-// can be listed but not entered: tools that walk the tree carry on, while a file
-// in it gives a permission error, which git does not mistake for a deletion.
+// can be listed but not entered, or else by a frame that holds its stand-ins and
+// visible files.
 const (
 	blankFlags = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
 	blankMode  = "mode=0444"
@@ -88,14 +89,10 @@ func (m *mounter) cover(tree int, p string, folder bool) error {
 
 // hideFolder covers a folder, but for the visible files in it.
 func (m *mounter) hideFolder(p string) error {
-	shown := map[string]int{}
-	defer func() {
-		for _, tree := range shown {
-			unix.Close(tree)
-		}
-	}()
-	for _, v := range m.visible {
-		if !strings.HasPrefix(v, p+"/") || newPathSet(m.visible).above(v) {
+	shown := trees{}
+	defer shown.close()
+	for _, v := range m.Visible {
+		if !strings.HasPrefix(v, p+"/") || newPathSet(m.Visible).above(v) {
 			continue
 		}
 		if _, found, _ := lookUp(m.lower, v); found {
@@ -106,7 +103,8 @@ func (m *mounter) hideFolder(p string) error {
 			shown[v] = tree
 		}
 	}
-	if len(shown) == 0 {
+	first, enterable := slices.BinarySearch(m.StandIns, p)
+	if len(shown) == 0 && !enterable {
 		return m.cover(m.upper, p, true)
 	}
 
@@ -116,32 +114,42 @@ func (m *mounter) hideFolder(p string) error {
 	}
 	defer unix.Close(frame)
 	for v := range shown {
-		folder, _, _ := lookUp(m.lower, v)
-		if err := makeStand(frame, v[len(p):], folder); err != nil {
+		kind := uint32(unix.S_IFREG)
+		if folder, _, _ := lookUp(m.lower, v); folder {
+			kind = unix.S_IFDIR
+		}
+		if err := makeStand(frame, v[len(p):], kind); err != nil {
 			return err
+		}
+	}
+	for _, name := range m.StandIns[first:] {
+		rest, near := strings.CutPrefix(name, p)
+		if !near {
+			break
+		}
+		// Anyone may make the device numbered 0, and nobody can open it.
+		if strings.HasPrefix(rest, "/") {
+			if err := makeStand(frame, rest, unix.S_IFCHR); err != nil {
+				return err
+			}
 		}
 	}
 	if err := errors.Join(setFlags(frame, blankFlags), attach(frame, m.upper, p)); err != nil {
 		return err
 	}
-	for v, tree := range shown {
-		if err := attach(tree, m.upper, v); err != nil {
-			return err
-		}
-	}
-	return nil
+	return shown.attach(m.upper)
 }
 
-// makeStand makes an empty file or folder in frame, for a mount to stand on.
-func makeStand(frame int, p string, folder bool) error {
+// makeStand makes an empty node of some kind in frame, with the folders above it.
+func makeStand(frame int, p string, kind uint32) error {
 	if p == "/" {
 		return nil
 	}
-	err := makeStand(frame, path.Dir(p), true)
-	if err == nil && folder {
+	err := makeStand(frame, path.Dir(p), unix.S_IFDIR)
+	if err == nil && kind == unix.S_IFDIR {
 		err = unix.Mkdirat(frame, "."+p, 0o755)
 	} else if err == nil {
-		err = unix.Mknodat(frame, "."+p, unix.S_IFREG, 0)
+		err = unix.Mknodat(frame, "."+p, kind, 0)
 	}
 	if errors.Is(err, unix.EEXIST) {
 		return nil
@@ -155,7 +163,7 @@ func makeStand(frame int, p string, folder bool) error {
 // That wakes whoever polls the mount table. A file that is moved aside and
 // written anew does not, so there is also a round at intervals. inotify would
 // see both, but a user has few instances, and closing one delays every exit.
-func mend(masks []mask, visible []string) {
+func mend(masks []mask, o *order) {
 	// Most commands are over by now, and should not pay for this.
 	time.Sleep(5 * time.Millisecond)
 	root, _ := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -163,7 +171,7 @@ func mend(masks []mask, visible []string) {
 	// Rounds take about 1% of a core, however many masks there are.
 	longest := max(200, len(masks)/5)
 	for wait := longest; ; wait = min(2*wait, longest) {
-		m := &mounter{lower: root, upper: root, visible: visible, blanks: map[bool]int{}, spare: -1}
+		m := &mounter{order: o, lower: root, upper: root, blanks: map[bool]int{}, spare: -1}
 		for _, k := range masks {
 			var st unix.Statx_t
 			err := unix.Statx(root, "."+k.Path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_DONT_SYNC, 0, &st)

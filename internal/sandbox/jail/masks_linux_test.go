@@ -140,7 +140,8 @@ func TestJailMendsMasks(t *testing.T) {
 
 func TestJailHoldsAbsentPaths(t *testing.T) {
 	atEachLevel(t, "rules strict weak", func(t *testing.T, w *world) {
-		w.Absent = w.limits("migrations/new", "secrets/new", "src/new", "../new")
+		w.Absent = w.limits("migrations/new", "secrets/new", "src/new", "app/api/new", "../new")
+		w.Closed = []string{w.dir + "/app/api"}
 		unheld := limitSet(Unheld(w.Spec))
 		for _, l := range w.Absent {
 			if made := w.confined("touch "+l.Path).Run() == nil; made != unheld[l.Path] {
@@ -164,6 +165,7 @@ func TestJailWeakRefusesWhatItCannotEnforce(t *testing.T) {
 func TestOrderSurvivesTheWire(t *testing.T) {
 	want := &order{ABI: 4, Capabilities: 1 << 40, Spec: Spec{
 		Command: []string{"a", "", "\xff:3"}, Env: []string{"A=\n"}, Dir: "/d", Visible: []string{"/v"}, Weak: true,
+		StandIns: []string{"/h/s"}, Closed: []string{"/c"},
 		Hidden: []Limit{{"/h", true, "r"}}, ReadOnly: []Limit{{"/r", false, ""}}, Absent: []Limit{},
 		Strict: &Strict{Writable: []string{"/w"}, Sockets: []string{"/s"}, Ports: []int{80}},
 	}}

@@ -22,7 +22,7 @@ import (
 // namespace can swap the upper tree for its own, as bubblewrap does, but it
 // inherits the lower one and has no path by which to unmount it.
 func buildMounts(o *order, blank int) ([]mask, error) {
-	m := &mounter{blanks: map[bool]int{}, spare: blank, visible: o.Visible}
+	m := &mounter{order: o, blanks: map[bool]int{}, spare: blank}
 	defer m.close()
 	if err := m.stack(); err != nil {
 		return nil, &refusedError{"cannot mount in a namespace: " + err.Error()}
@@ -32,6 +32,12 @@ func buildMounts(o *order, blank int) ([]mask, error) {
 	if o.Strict != nil {
 		if err := m.freeze(o.Strict.Writable); err != nil {
 			return nil, err
+		}
+	}
+
+	for _, p := range o.Closed {
+		if err := m.closeFolder(p); err != nil && !errors.Is(err, unix.ENOENT) {
+			return nil, fmt.Errorf("cannot close %q to new files: %w", p, err)
 		}
 	}
 
@@ -94,8 +100,8 @@ func orderMasks(o *order) []mask {
 
 // mounter copies mounts from the lower tree into the upper one.
 type mounter struct {
+	*order
 	lower, upper int
-	visible      []string
 	// blanks holds a mounted blank folder (true) and file (false), which the
 	// next ones are copied from. spare is a blank folder not yet mounted, or -1.
 	blanks map[bool]int
@@ -152,6 +158,45 @@ func (m *mounter) freeze(writable []string) error {
 		}
 	}
 	return nil
+}
+
+// closeFolder makes a folder read-only, and puts each entry back as it was.
+func (m *mounter) closeFolder(p string) error {
+	entries, err := os.ReadDir(p)
+	if err != nil {
+		return err
+	}
+	kept := trees{}
+	defer kept.close()
+	for _, e := range entries {
+		if name := path.Join(p, e.Name()); e.Type() != os.ModeSymlink {
+			if tree, err := copyTree(m.upper, name, 0); err == nil { // or else it stays read-only
+				kept[name] = tree
+			}
+		}
+	}
+	if err := m.bind(p, unix.MOUNT_ATTR_RDONLY); err != nil {
+		return err
+	}
+	return kept.attach(m.upper)
+}
+
+// trees holds detached mounts by the paths where they belong.
+type trees map[string]int
+
+func (t trees) attach(root int) error {
+	for p, tree := range t {
+		if err := attach(tree, root, p); err != nil && !errors.Is(err, unix.ENOENT) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t trees) close() {
+	for _, tree := range t {
+		unix.Close(tree)
+	}
 }
 
 // apply mounts one mask, unless nothing is there to mask.

@@ -45,7 +45,7 @@ func newOrder(spec Spec, abi int) *order {
 	if o.Dir == "" {
 		o.Dir, _ = os.Getwd()
 	}
-	o.Hidden = slices.Concat(o.Hidden, disks())
+	o.Hidden, o.StandIns = slices.Concat(o.Hidden, disks()), slices.Sorted(slices.Values(o.StandIns))
 	if os.Geteuid() == 0 {
 		o.Capabilities = ownCapabilities() & rootCapabilities
 		// These ask for user id 0 and no capability, and some of them name a

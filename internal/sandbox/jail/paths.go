@@ -15,14 +15,14 @@ func Unheld(s Spec) []Limit {
 	if s.Weak || runtime.GOOS == "darwin" {
 		return nil
 	}
-	fixed := limitSet(s.Hidden, s.ReadOnly)
+	fixed, closed := limitSet(s.Hidden, s.ReadOnly), newPathSet(s.Closed)
 	var writable pathSet
 	if s.Strict != nil {
 		writable = newPathSet(s.Strict.Writable)
 	}
 	var unheld []Limit
 	for _, l := range s.Absent {
-		if !fixed.above(l.Path) && (s.Strict == nil || writable.above(l.Path)) {
+		if !fixed.above(l.Path) && !closed[path.Dir(l.Path)] && (s.Strict == nil || writable.above(l.Path)) {
 			unheld = append(unheld, l)
 		}
 	}

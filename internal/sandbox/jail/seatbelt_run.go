@@ -6,12 +6,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"syscall"
 )
 
@@ -73,23 +71,6 @@ func (l sandboxExec) run(spec Spec) (int, error) {
 	}
 	if err := l.probe(spec.Strict != nil); err != nil {
 		return 0, fmt.Errorf("the sandbox does not work here, so the command was not run (see `verge doctor`): %w", err)
-	}
-	if spec.Strict != nil {
-		for _, port := range spec.Strict.Ports {
-			// The jail shares this machine's loopback, so a forwarded port is simply
-			// reached, and only the proxy's is served. If that is taken, it would lead
-			// the command to another program, perhaps a proxy with other rules.
-			address := fmt.Sprintf("127.0.0.1:%d", port)
-			if !slices.Contains(spec.Env, "http_proxy=http://"+address) {
-				continue
-			}
-			listener, err := net.Listen("tcp", address)
-			if err != nil {
-				return 0, fmt.Errorf("the sandbox needs port %d, so stop what is using it or try again: %w", port, err)
-			}
-			defer listener.Close()
-			go spec.Strict.Serve(port, listener)
-		}
 	}
 	files := spec.Files
 	if files == nil {

@@ -4,7 +4,6 @@ package jail
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -86,21 +85,5 @@ func TestSeatbeltRunsOnlyAfterARefusal(t *testing.T) {
 		if got := fmt.Sprint(status, err); !strings.Contains(got, c.want) || (missing == nil) != (err == nil) {
 			t.Errorf("%s: got %s (%v), want %s", c.launcher, got, missing, c.want)
 		}
-	}
-}
-
-func TestSeatbeltSharesLoopback(t *testing.T) {
-	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer taken.Close()
-	spec := Spec{Command: []string{"/bin/sh", "-c", ":"}, Strict: &Strict{Ports: []int{taken.Addr().(*net.TCPAddr).Port}}}
-	if _, err := seatbeltStandIn(t, seatbeltRefusing).run(spec); err != nil {
-		t.Errorf("a forwarded port with its server running: %v", err)
-	}
-	spec.Env = []string{"http_proxy=http://" + taken.Addr().String()}
-	if _, err := seatbeltStandIn(t, seatbeltRefusing).run(spec); err == nil {
-		t.Error("the command ran with another program on the proxy's port")
 	}
 }

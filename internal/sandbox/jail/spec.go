@@ -7,7 +7,12 @@ package jail
 import (
 	"net"
 	"os"
+	"runtime"
 )
+
+// SharesLoopback is true where a strict jail has no loopback of its own. Its ports
+// are then the machine's, and nothing is served for it.
+const SharesLoopback = runtime.GOOS == "darwin"
 
 // Spec says what to run, and within which limits. Paths are absolute and free of
 // symbolic links.
@@ -24,8 +29,14 @@ type Spec struct {
 	Hidden, ReadOnly []Limit
 	// Visible are files below a hidden folder that stay readable.
 	Visible []string
-	// Absent are paths that do not exist, and must not come to exist.
+	// StandIns name the hidden folders that can be entered, and the files below
+	// them that seem to exist there, although they cannot be opened.
+	StandIns []string
+	// Absent are paths that do not exist, and must not come to exist. See [Unheld].
 	Absent []Limit
+	// Closed are folders that may be closed to hold an absent path: no entry can be
+	// made, renamed or removed there, while those that exist can still be changed.
+	Closed []string
 
 	// Strict holds the further limits of the strict level. It is nil otherwise.
 	Strict *Strict

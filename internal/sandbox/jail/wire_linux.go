@@ -69,7 +69,7 @@ func (o *order) fields(c *codec) {
 	number(c, &o.Capabilities)
 	c.text(&o.Dir)
 	c.flag(&o.Weak)
-	for _, texts := range []*[]string{&o.Command, &o.Env, &o.Visible} {
+	for _, texts := range []*[]string{&o.Command, &o.Env, &o.Visible, &o.StandIns, &o.Closed} {
 		list(c, texts, c.text)
 	}
 	for _, limits := range []*[]Limit{&o.Hidden, &o.ReadOnly, &o.Absent} {
