@@ -42,6 +42,9 @@ type Call struct {
 	// Dispatched is set when Verge itself will run the call, so that no client's
 	// prompt stands behind a pass.
 	Dispatched bool
+	// Passive is set when the protocol says that the call only reads, as with an
+	// MCP resource or prompt. It then counts as a described read.
+	Passive bool
 }
 
 // Mode is the client's permission mode.

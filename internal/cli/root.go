@@ -91,6 +91,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.uninstallCommand(),
 		a.hookCommand(),
 		a.runCommand(),
+		a.gatewayCommand(),
 		a.trustCommand(),
 		a.checkCommand(),
 		a.policyCommand(),

@@ -53,6 +53,7 @@ func (g *Gate) finish(t *Ticket) action.Decision {
 	if err := g.recordDecision(t); err != nil {
 		t.add(action.Ask, "the decision cannot be recorded: "+err.Error(), "Run verge doctor.")
 	}
+	g.vouch(t)
 	return t.forClient()
 }
 
@@ -85,6 +86,7 @@ func (g *Gate) expect(t *Ticket) error {
 func (o Options) Report(places config.Places, project string, call action.Call, result ledger.Result) error {
 	s := o.share(places, project)
 	defer s.Close()
+	s.dropVoucher(call)
 	path := s.expectedPath(call, "")
 	e, err := readExpected(path)
 	if e == nil {

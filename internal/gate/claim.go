@@ -21,6 +21,8 @@ type attempt struct {
 	remote bool
 	// id continues an action, and awaited is the approval that it has waited for.
 	id, awaited string
+	// hook is the voucher of a call that has passed a hook.
+	hook *voucher
 }
 
 // settle puts a weighed call to the store, if it needs anything from there, and

@@ -33,6 +33,9 @@ type Handler struct {
 	// Lease is how long Run may take. It defaults to the time that the caller's
 	// context has left, or without a deadline to [authority.DefaultLease].
 	Lease time.Duration
+	// From, if set, reports whether the call came from the process with that id. If
+	// that process's hook has decided on the call, nobody is asked a second time.
+	From func(pid int) bool
 }
 
 // Dispatch takes a call through its whole life, and runs it at most once. After
@@ -41,7 +44,7 @@ type Handler struct {
 // The ticket is never nil, and holds the receipt. Any error is an [*Error].
 func (g *Gate) Dispatch(ctx context.Context, call action.Call, h Handler) (*Ticket, error) {
 	call.Input = bytes.Clone(call.Input) // the caller may reuse its buffer during a wait
-	how := attempt{spend: true, lease: h.Lease}
+	how := attempt{spend: true, lease: h.Lease, hook: g.redeem(ctx, &call, h.From)}
 	for observed := false; ; {
 		if deadline, ok := ctx.Deadline(); ok && h.Lease == 0 {
 			how.lease = max(time.Until(deadline), 0) + time.Second

@@ -15,7 +15,12 @@ import (
 
 // weigh decides on a call by policy, grant and risk. It changes nothing, and
 // opens the store only to read a grant.
-func (g *Gate) weigh(ctx context.Context, call action.Call) (t *Ticket) {
+func (g *Gate) weigh(ctx context.Context, call action.Call) *Ticket {
+	return g.weighBehind(ctx, call, nil)
+}
+
+// weighBehind is weigh for a call that may have passed a hook.
+func (g *Gate) weighBehind(ctx context.Context, call action.Call, hook *voucher) (t *Ticket) {
 	t = &Ticket{Call: call}
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -32,9 +37,11 @@ func (g *Gate) weigh(ctx context.Context, call action.Call) (t *Ticket) {
 		return t
 	}
 	if call.Dispatched {
+		hook.coverPass(t)
 		g.standAlone(t)
 	}
 	g.weighRisk(t)
+	hook.coverAsk(t)
 	if grantErr != nil {
 		g.withoutAuthority(t, grantErr)
 	} else {
@@ -75,6 +82,11 @@ func (g *Gate) bind(ctx context.Context, t *Ticket) error {
 
 // standAlone settles what a hook would leave to the client and its prompt.
 func (g *Gate) standAlone(t *Ticket) {
+	if needs := &t.Decision.Needs; t.Call.Passive {
+		needs.Consequential = false
+		needs.SafeRead = !needs.SensitiveRead && !slices.ContainsFunc(t.Decision.Effects, func(e action.Effect) bool { return e.Verb == action.Connect })
+		needs.Outbound = needs.Outbound && !needs.SafeRead
+	}
 	switch {
 	case len(g.Problems()) > 0:
 		// The part that cannot be read may deny the call, or name its approvers.

@@ -46,8 +46,10 @@ func headPath(stateDir string) string { return filepath.Join(stateDir, "ledger.h
 // the chain. Many processes may call it at once. A denial, an intent and a
 // change of authority are on disk when Append returns; other records are left to
 // the operating system.
-func Append(stateDir string, r *Record) error {
-	err := appendRecord(stateDir, r)
+func Append(stateDir string, r *Record) error { return explain(stateDir, appendRecord(stateDir, r)) }
+
+// explain adds the next step to the error of a write.
+func explain(stateDir string, err error) error {
 	switch {
 	case err == nil:
 		return nil

@@ -1,0 +1,177 @@
+package gate
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/authority"
+	"github.com/verge/verge/internal/exact"
+	"github.com/verge/verge/internal/ledger"
+	"github.com/verge/verge/internal/session"
+)
+
+// voucherLife is how long a person may take over the client's prompt.
+const voucherLife = 12 * time.Hour
+
+// voucher is the hook's word to a gateway behind it, so that a person is asked
+// once for a call that crosses both.
+//
+// A client does not tell its hook how a prompt was answered. But it sends the call
+// only after a yes, so the call's arrival is the answer, provided that it comes from
+// the client itself: the agent knows the id and arguments of a declined call too.
+type voucher struct {
+	Version int `json:"version"`
+	// Client is the id of the process that ran the hook.
+	Client  int         `json:"client"`
+	Session string      `json:"session"`
+	Agent   string      `json:"agent"`
+	Mode    action.Mode `json:"mode"`
+	Since   time.Time   `json:"since"`
+	// Asked is set if a person had to say yes, and Approvals are the demands that they met.
+	Asked     bool              `json:"asked"`
+	Approvals []action.Approval `json:"approvals"`
+}
+
+func (s *shared) voucherFolder() string { return filepath.Join(s.places.State, "vouchers") }
+
+// voucherPath names the file by the call's id, tool and arguments, so that no
+// other call finds it. It is empty for a call that can have no voucher.
+func (s *shared) voucherPath(call action.Call) string {
+	if call.ID == "" || !strings.HasPrefix(call.Tool, "mcp__") {
+		return ""
+	}
+	// Without a gateway there is no folder, and a hook pays one stat.
+	if _, err := os.Stat(s.voucherFolder()); err != nil {
+		return ""
+	}
+	arguments, err := exact.Parse(call.Input)
+	if err != nil {
+		return ""
+	}
+	sum := sha256.Sum256(arguments.AppendJSON([]byte(call.ID + "\x00" + call.Tool + "\x00")))
+	return filepath.Join(s.voucherFolder(), hex.EncodeToString(sum[:]))
+}
+
+// ExpectHooks tells hooks that a gateway is behind them, and clears away what they
+// left for calls that never came.
+func (g *Gate) ExpectHooks() error {
+	entries, _ := os.ReadDir(g.voucherFolder()) // making the folder reports what is wrong
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > voucherLife {
+			_ = forget(filepath.Join(g.voucherFolder(), entry.Name()))
+		}
+	}
+	return os.MkdirAll(g.voucherFolder(), 0o700)
+}
+
+// vouch leaves a voucher for a call that the client may now send. Without one the
+// gateway only asks again, so a failure stops nothing.
+func (g *Gate) vouch(t *Ticket) {
+	verdict := t.Decision.Verdict
+	if t.Status != authority.Claimed || verdict == action.Deny || t.cause != nil || t.Call.Grant != "" {
+		return
+	}
+	path := g.voucherPath(t.Call)
+	if path == "" {
+		return
+	}
+	client, err := session.Client()
+	if err != nil {
+		return
+	}
+	v := voucher{Version: 1, Client: client.ID, Session: t.Call.Session, Agent: t.Call.Agent, Mode: t.Call.Mode, Since: g.options.Now()}
+	if v.Asked = verdict == action.Ask || t.Approval != nil; t.Approval != nil {
+		v.Approvals = t.Decision.Needs.Approvals
+	}
+	if data, err := json.Marshal(v); err == nil {
+		_ = os.WriteFile(path, data, 0o600)
+	}
+}
+
+// dropVoucher removes the voucher of a call that has ended.
+func (s *shared) dropVoucher(call action.Call) {
+	if path := s.voucherPath(call); path != "" {
+		_ = forget(path) // it serves only the client, which has no more use for it
+	}
+}
+
+// redeem takes the call's voucher, if it has one, and gives the call what the hook
+// knew of it.
+func (g *Gate) redeem(ctx context.Context, call *action.Call, from func(pid int) bool) *voucher {
+	if from == nil {
+		return nil
+	}
+	path := g.voucherPath(*call)
+	if path == "" {
+		return nil
+	}
+	var v voucher
+	data, err := os.ReadFile(path)
+	if err != nil || json.Unmarshal(data, &v) != nil || v.Version != 1 || g.options.Now().Sub(v.Since) > voucherLife || !from(v.Client) {
+		return nil
+	}
+	if os.Remove(path) != nil { // of two calls, only one can remove it
+		return nil
+	}
+	if call.Session, call.Mode = v.Session, v.Mode; call.Grant == "" {
+		call.Agent = v.Agent
+	}
+	g.takeOver(ctx, *call)
+	return &v
+}
+
+// takeOver gives back what the hook has claimed for a call, which is about to claim
+// for itself. If that fails the call counts twice, which errs on the safe side.
+func (g *Gate) takeOver(ctx context.Context, call action.Call) {
+	e, _ := readExpected(g.expectedPath(call, ""))
+	if e == nil || e.Trail.Dispatch == "" {
+		return
+	}
+	dispatch := e.Trail.Dispatch
+	// First keep the Post event from counting it again.
+	if e.Trail.Dispatch = ""; g.saveExpected(call, *e) != nil {
+		return
+	}
+	outcome := authority.Outcome{State: authority.Failed, By: "verge", Detail: "the gateway took the call over from the hook, and counts it instead"}
+	_, _ = stored(ctx, g.shared, func(store authority.Store, now time.Time) (authority.Dispatch, error) {
+		d, err := store.Reconcile(ctx, now, dispatch, outcome)
+		if err != nil {
+			return d, err
+		}
+		r := g.dispatchRecord(ledger.KindReconciliation, d, outcome)
+		r.Status = ledger.Unobserved
+		return d, g.record(r)
+	})
+}
+
+// coverPass lets the client's prompt or mode stand for a rule, as it does at the hook.
+func (v *voucher) coverPass(t *Ticket) {
+	if v != nil {
+		t.recast(action.Pass, action.Allow, "the client let it through, behind Verge's hook")
+	}
+}
+
+// coverAsk counts the answer that a person has given. The gateway may have rules
+// that the hook has not, and their approvers must still be asked.
+func (v *voucher) coverAsk(t *Ticket) {
+	if v == nil || !v.Asked || t.Decision.Verdict != action.Ask {
+		return
+	}
+	for _, needed := range t.Decision.Needs.Approvals {
+		if !slices.ContainsFunc(v.Approvals, func(met action.Approval) bool {
+			return met.Quorum == needed.Quorum && slices.Equal(met.Approvers, needed.Approvers) && slices.Equal(met.Evidence, needed.Evidence)
+		}) {
+			return
+		}
+	}
+	t.recast(action.Ask, action.Allow, "a person said yes when Verge's hook asked")
+}

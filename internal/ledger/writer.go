@@ -1,0 +1,170 @@
+package ledger
+
+import (
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+)
+
+// Writer appends for a process that lives long. It keeps the files open and
+// remembers the end of the chain, and records that arrive together share one
+// write and one sync. Whenever anything is not as it left it, it takes the way of
+// [Append]. The zero Writer is ready for use, by many goroutines.
+type Writer struct {
+	mu sync.Mutex
+	// next gathers records while the batch before it is written.
+	next *batch
+
+	// writing guards all below.
+	writing    sync.Mutex
+	stateDir   string
+	head, file *os.File
+	// headInfo and fileInfo identify the open files, and size and last are the ledger's end.
+	headInfo, fileInfo fs.FileInfo
+	size               int64
+	last               link
+	lines              []byte
+}
+
+type batch struct {
+	stateDir string
+	records  []*Record
+	contents [][]byte
+	// done closes once file or err is set.
+	done chan struct{}
+	file *os.File
+	err  error
+	sync sync.Once
+	// unsynced is what the batch's sync returned.
+	unsynced error
+}
+
+// Append is as [Append].
+func (w *Writer) Append(stateDir string, r *Record) error {
+	r.Version, r.ID = Version, NewID()
+	content := r.content()
+	w.mu.Lock()
+	b, leads := w.next, w.next == nil
+	if len(content) > maxLine/2 || !leads && b.stateDir != stateDir {
+		w.mu.Unlock()
+		return Append(stateDir, r)
+	}
+	if leads {
+		b = &batch{stateDir: stateDir, done: make(chan struct{})}
+		w.next = b
+	}
+	b.records, b.contents = append(b.records, r), append(b.contents, content)
+	w.mu.Unlock()
+
+	if leads {
+		w.writing.Lock()
+		w.mu.Lock()
+		w.next = nil
+		w.mu.Unlock()
+		b.file, b.err = w.write(b)
+		w.writing.Unlock()
+		close(b.done)
+	}
+	switch <-b.done; {
+	case b.err != nil:
+		return explain(stateDir, b.err)
+	case b.file == nil:
+		return Append(stateDir, r)
+	case r.durable():
+		b.sync.Do(func() {
+			if b.unsynced = b.file.Sync(); b.unsynced != nil {
+				b.unsynced = Sync(stateDir) // the file may have been closed meanwhile
+			}
+		})
+	}
+	return explain(stateDir, b.unsynced)
+}
+
+// write returns the file that it has written the batch to, or nil if it has
+// written nothing.
+func (w *Writer) write(b *batch) (*os.File, error) {
+	if w.file != nil && w.stateDir != b.stateDir {
+		w.release()
+	}
+	if w.file == nil && !w.open(b.stateDir) {
+		w.release()
+		return nil, nil
+	}
+	if err := lock(w.head); err != nil {
+		return nil, err
+	}
+	if !w.catchUp() {
+		w.release()
+		return nil, nil
+	}
+	defer unlock(w.head)
+	now, last := time.Now().UTC().Truncate(time.Microsecond), w.last
+	w.lines = w.lines[:0]
+	for i, r := range b.records {
+		r.Seq, r.Prev, r.Torn, r.Time = last.seq+1, last.hash, "", now
+		w.lines = r.seal(w.lines, b.contents[i])
+		last = link{r.Seq, r.Hash}
+	}
+	if _, err := w.file.Write(w.lines); err != nil {
+		w.size = -1
+		return nil, err
+	}
+	w.size, w.last = w.size+int64(len(w.lines)), last
+	_ = writeHead(w.head, last) // a head may lag behind the ledger
+	return w.file, nil
+}
+
+func (w *Writer) open(stateDir string) bool {
+	var err error
+	w.stateDir, w.size = stateDir, -1
+	if w.head, _, err = openRegular(headPath(stateDir), os.O_RDWR); err != nil {
+		return false
+	}
+	if w.file, _, err = openRegular(Path(stateDir), os.O_RDWR|os.O_APPEND); err != nil {
+		return false
+	}
+	if w.headInfo, err = w.head.Stat(); err == nil {
+		w.fileInfo, err = w.file.Stat()
+	}
+	return err == nil
+}
+
+// catchUp finds the end of the chain, which another process may have moved. It
+// fails if the files were replaced, are due for rotation, or are not in plain order.
+func (w *Writer) catchUp() bool {
+	same := func(file *os.File, opened fs.FileInfo) (int64, bool) {
+		now, err := os.Stat(file.Name())
+		if err != nil {
+			return 0, false
+		}
+		return now.Size(), os.SameFile(now, opened) && now.Mode() == opened.Mode()
+	}
+	size, ok := same(w.file, w.fileInfo)
+	if _, headOK := same(w.head, w.headInfo); !ok || !headOK || size >= segmentSize {
+		return false
+	}
+	if size == w.size {
+		return true
+	}
+	end, err := readTail(w.file, size)
+	latest, ok := readHead(w.head)
+	w.size, w.last = size, end.last
+	return err == nil && ok && len(end.rest) == 0 && !end.open && latest == end.last && latest.seq > 0
+}
+
+func (w *Writer) release() {
+	for _, file := range []*os.File{w.head, w.file} {
+		if file != nil {
+			file.Close()
+		}
+	}
+	w.head, w.file = nil, nil
+}
+
+// Close releases the files. A later Append opens them again.
+func (w *Writer) Close() {
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	w.release()
+}

@@ -1,0 +1,340 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/authority"
+	"github.com/verge/verge/internal/exact"
+	"github.com/verge/verge/internal/gate"
+)
+
+// flight is one action on its way through the gate. It can span several of the
+// client's requests, since a server that asks for input or hands out a task has
+// not yet given the outcome.
+type flight struct {
+	*session
+	// exchange is the request that is due an answer.
+	exchange *exchange
+	call     action.Call
+	// params builds a request's parameters around the arguments that were decided on.
+	params func(decided jsontext.Value) object
+	// last is the server's latest response.
+	last *message
+}
+
+// followUp is a request that continues a parked flight.
+type followUp struct {
+	*exchange
+	params func(decided jsontext.Value) object
+}
+
+// dispatch takes a request through the gate, and answers it.
+func (s *session) dispatch(e *exchange, call action.Call, params func(decided jsontext.Value) object) error {
+	if s.resume(followUp{e, params}, call) {
+		return nil
+	}
+	// The flight has its own context, since it may outlast this request.
+	ctx, cancel := context.WithCancelCause(s.life)
+	defer cancel(nil)
+	f := &flight{session: s, exchange: e, call: call, params: params}
+	detach := []func() bool{context.AfterFunc(e.ctx, func() { cancel(context.Cause(e.ctx)) })}
+	t, err := s.Gate.Dispatch(ctx, call, gate.Handler{
+		Hold: s.Hold, Lease: s.Timeout, From: e.from,
+		Ask: func(_ context.Context, a authority.Approval) error {
+			s.Log(call.Tool + " waits for approval: verge approve " + a.ID)
+			// A held call whose client has left must never run.
+			for _, client := range []context.Context{e.client, s.present} {
+				detach = append(detach, context.AfterFunc(client, func() { cancel(errors.New("the client has left")) }))
+			}
+			return nil
+		},
+		Run: func(ctx context.Context, t *gate.Ticket) ([]byte, error) {
+			held := len(detach) > 1
+			for _, stop := range detach {
+				stop()
+			}
+			if e.ctx.Err() != nil || held && (e.client.Err() != nil || s.present.Err() != nil) {
+				return nil, notSent{errCancelled}
+			}
+			return f.run(ctx, t)
+		},
+	})
+	for _, stop := range detach {
+		stop()
+	}
+	if f.last == nil && err == nil && e.id != nil {
+		// An identical call has answered this one.
+		f.last, err = parseServer(t.Receipt)
+	}
+	switch {
+	case f.last != nil && !errors.Is(err, gate.ErrUnknown):
+		if errors.Is(err, gate.ErrIncomplete) {
+			s.Log(err.Error())
+		}
+		s.answer(f.exchange, f.last)
+	case e.id == nil:
+		return err
+	default:
+		s.answer(f.exchange, s.refusal(f.exchange, err))
+	}
+	return nil
+}
+
+// run sends the decided request, and returns the receipt.
+func (f *flight) run(ctx context.Context, t *gate.Ticket) ([]byte, error) {
+	n := either
+	if t.Degraded() {
+		n = readOnly
+	} else if t.Dispatch != nil || t.Call.Grant != "" {
+		n = full // the store has answered, so authority holds again
+	}
+	if e := f.exchange; e.id == nil {
+		return nil, f.tell(ctx, n, request(nil, e.method, f.params(t.Decision.Action.Arguments)))
+	}
+	for {
+		m, err := f.round(ctx, n, t.Decision.Action.Arguments)
+		if f.last = m; err != nil {
+			return nil, err
+		}
+		f.watchTasks(f.exchange, m)
+		task := taskOf(m)
+		switch {
+		case t.Dispatch != nil && m.result.text("resultType") == "input_required":
+			if err := f.park(ctx, t); err != nil {
+				return nil, err
+			}
+		case t.Decision.Needs.Consequential && task != "":
+			return m.raw, f.awaitTask(ctx, task)
+		case t.Decision.Needs.Consequential:
+			// The client hears of it only once the outcome is kept. Otherwise its next
+			// identical call would be taken for a retry of this one.
+			return m.raw, outcome(m)
+		default:
+			f.answer(f.exchange, m)
+			if m.failure != nil || string(m.result.get("isError")) == "true" {
+				return m.raw, errors.Join(outcome(m), errors.New("the server answered with an error"))
+			}
+			return m.raw, nil
+		}
+	}
+}
+
+// round sends the present request, and decides on any questions in the response.
+func (f *flight) round(ctx context.Context, n need, arguments jsontext.Value) (*message, error) {
+	e := f.exchange
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(e.ctx, func() { cancel(context.Cause(e.ctx)) })()
+	m, err := f.forward(ctx, e, n, f.params(arguments))
+	if err != nil {
+		return nil, err
+	}
+	for _, question := range members(m.result.get("inputRequests")) {
+		fields := members(question.value)
+		if err = errors.Join(m.result.spelt("inputRequests"), fields.spelt("method")); err == nil {
+			err = f.permitQuestion(ctx, fields.text("method"))
+		}
+		if err != nil {
+			return nil, unanswered(m, err)
+		}
+	}
+	return m, nil
+}
+
+// outcome says what a response shows of a consequential call. A server's own
+// error, whether a tool's or the protocol's, is an answer: the call keeps what it
+// spent, and can be tried again.
+func outcome(m *message) error {
+	if m.failure == nil {
+		return nil
+	}
+	err := fmt.Errorf("the server answered with error %d", m.code())
+	switch m.code() {
+	case codeParse, codeRequest, codeMethod, codeParams, codeHeaders, codeCapability, codeVersion, codeElicit:
+		return notSent{err}
+	case codeTimeout:
+		return err // the server in turn gave up on someone else
+	case codeClosed:
+		if strings.Contains(strings.ToLower(m.failure.text("message")), "connection closed") {
+			return err
+		}
+	}
+	if refuses(m.status) {
+		return notSent{err}
+	} else if m.status > 500 {
+		return err
+	}
+	return nil
+}
+
+// unanswered is the error of a call that ends while the server waits for input. A
+// server that keeps state for it may have begun the work.
+func unanswered(m *message, cause error) error {
+	if m.result.has("requestState") {
+		return cause
+	}
+	return notSent{cause}
+}
+
+// flightKey is the same for requests that ask for the same action.
+func flightKey(e *exchange, call action.Call) string {
+	value, err := exact.Parse(call.Input)
+	if err != nil {
+		return ""
+	}
+	return string(value.AppendJSON(appendQuote(appendQuote(nil, e.method), subject(e.method, e.params))))
+}
+
+// park hands the server's question to the client, and waits for the request that
+// follows it up. That is neither a duplicate nor a second use of an approval.
+func (f *flight) park(ctx context.Context, t *gate.Ticket) error {
+	key, next, question := flightKey(f.exchange, f.call), make(chan followUp, 1), f.last
+	f.mu.Lock()
+	f.parked[key] = next
+	f.mu.Unlock()
+	f.answer(f.exchange, question)
+	f.last = nil
+
+	var up followUp
+	select {
+	case up = <-next:
+	case <-ctx.Done():
+	case <-f.present.Done():
+	}
+	f.mu.Lock()
+	if f.parked[key] == next {
+		delete(f.parked, key)
+	}
+	if len(next) > 0 {
+		up = <-next
+	}
+	f.mu.Unlock()
+	if up.exchange == nil {
+		return unanswered(question, errors.New("the server asked for input, and the client gave none"))
+	}
+	f.exchange, f.params = up.exchange, up.params
+	// A rule may have changed meanwhile, or the grant been revoked.
+	g := f.Gate.Current()
+	if d := g.Check(t.Call); d.Verdict == action.Deny || d.Verdict == action.Degrade && !t.Degraded() {
+		return unanswered(question, errors.New(g.Explain(t.Call, d)))
+	}
+	return nil
+}
+
+// resume gives a request to the flight that waits for it, if one does.
+func (s *session) resume(up followUp, call action.Call) bool {
+	s.mu.Lock()
+	var next chan followUp
+	if len(s.parked) > 0 && up.id != nil {
+		key := flightKey(up.exchange, call)
+		if next = s.parked[key]; next != nil {
+			delete(s.parked, key)
+			next <- up
+		}
+	}
+	s.mu.Unlock()
+	if next != nil {
+		<-up.done
+	}
+	return next != nil
+}
+
+// taskOf returns the id of the task that a response hands out, in either revision's form.
+func taskOf(m *message) string {
+	if m.result.text("resultType") == "task" && m.result.has("taskId") {
+		return m.result.text("taskId")
+	}
+	if m.result.has("content") {
+		return ""
+	}
+	return members(m.result.get("task")).text("taskId")
+}
+
+// awaitTask hands a task to the client, and waits until the client has seen it end.
+func (f *flight) awaitTask(ctx context.Context, task string) error {
+	ended := make(chan struct{}, 1)
+	f.mu.Lock()
+	f.tasks[task] = ended
+	f.mu.Unlock()
+	defer func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.tasks, task)
+	}()
+	f.answer(f.exchange, f.last)
+	select {
+	case <-ended:
+		return nil
+	case <-ctx.Done():
+		if len(ended) > 0 {
+			return nil
+		}
+		return errors.New("the server made it a task, whose end was never seen")
+	}
+}
+
+// watchTasks looks for the end of a task in a response.
+func (s *session) watchTasks(e *exchange, m *message) {
+	if !strings.HasPrefix(e.method, "tasks/") || m.result == nil {
+		return
+	}
+	if status := m.result.text("status"); e.method == "tasks/result" || status == "completed" || status == "failed" || status == "cancelled" {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		select {
+		case s.tasks[e.params.text("taskId")] <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// refusal builds the answer to a call that gave no result. For a tool it is a tool
+// error with the details in _meta, the one form that every client hands to the
+// model even where the tool has an output schema.
+func (s *session) refusal(e *exchange, err error) *message {
+	failed, ok := errors.AsType[*gate.Error](err)
+	if !ok {
+		return failure(e.id, err)
+	}
+	details := object{{"status", quote(statusOf(failed.Kind))}, {"action", quote(failed.ID)}}
+	if a := failed.Approval; a != nil {
+		details = details.with("approval", quote(a.ID))
+	}
+	if d := failed.Dispatch; d != nil {
+		details = details.with("dispatch", quote(d.ID))
+	}
+	if e.method != "tools/call" {
+		code := codeRefused
+		if failed.Kind == gate.ErrFailed || failed.Kind == gate.ErrUnknown {
+			code = codeInternal
+		}
+		body := failure(e.id, &fault{code, err.Error()}).failure
+		return response(e.id, "error", body.with("data", details.json()))
+	}
+	text := object{{"type", quote("text")}, {"text", quote(err.Error())}}
+	result := object{{"content", array([]jsontext.Value{text.json()})}, {"isError", jsontext.Value("true")}, {"_meta", object{{"verge", details.json()}}.json()}}
+	if e.stateless() {
+		result = result.with("resultType", quote("complete"))
+	}
+	return response(e.id, "result", result)
+}
+
+func statusOf(kind gate.Failure) string {
+	switch kind {
+	case gate.ErrPending:
+		return "pending"
+	case gate.ErrUnknown:
+		return "unknown"
+	case gate.ErrFailed, gate.ErrAbandoned:
+		return "failed"
+	case gate.ErrIncomplete:
+		return "incomplete"
+	}
+	return "denied"
+}

@@ -1,0 +1,70 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"sync"
+)
+
+// lineReader splits a stream into lines, in bounded memory.
+type lineReader struct {
+	*bufio.Reader
+	limit int
+}
+
+func newLineReader(r io.Reader, limit int) lineReader {
+	return lineReader{bufio.NewReaderSize(r, 64<<10), limit}
+}
+
+// next returns a line with its line break, which the caller may keep. Of a line
+// over the limit it returns the start, with long set, and skips the rest.
+func (r lineReader) next() (line []byte, long bool, err error) {
+	var pieces [][]byte
+	for size := 0; ; {
+		piece, err := r.ReadSlice('\n')
+		if size += len(piece); size > r.limit {
+			pieces, long = pieces[:min(len(pieces), 1)], true
+		} else {
+			pieces = append(pieces, bytes.Clone(piece))
+		}
+		switch {
+		case err == bufio.ErrBufferFull:
+		case err != nil && size == 0:
+			return nil, false, err
+		case len(pieces) == 1:
+			return pieces[0], long, nil
+		default:
+			return bytes.Join(pieces, nil), long, nil
+		}
+	}
+}
+
+// asLine returns a message as one line. In valid JSON a line break can only be
+// white space, as in an indented HTTP body.
+func asLine(m *message) []byte {
+	line := []byte(m.raw)
+	for _, brk := range []byte("\n\r") {
+		if bytes.IndexByte(line, brk) >= 0 {
+			line = bytes.ReplaceAll(line, []byte{brk}, []byte{' '})
+		}
+	}
+	if n := len(line); cap(line) > n && line[:n+1][n] == '\n' {
+		return line[:n+1]
+	}
+	return append(line[:len(line):len(line)], '\n')
+}
+
+// lineWriter writes whole lines for many goroutines.
+type lineWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (w *lineWriter) write(m *message) error {
+	line := asLine(m)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, err := w.w.Write(line)
+	return err
+}
