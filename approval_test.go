@@ -23,7 +23,7 @@ func TestApprovalIsForOneExactCall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := open(t, verge.Options{Policy: askBob})
 			id := w.pending(pair[0])
-			w.approve(id, "bob")
+			w.approve(id)
 			if w.pending(pair[1]) == id {
 				t.Fatal("two calls share an approval")
 			}
@@ -36,7 +36,7 @@ func TestApprovalIsForOneExactCall(t *testing.T) {
 
 func TestApprovalIsForOneCaller(t *testing.T) {
 	w, p := open(t, verge.Options{Policy: askBob}), payment{1, "500"}
-	w.approve(w.pending(p), "bob")
+	w.approve(w.pending(p))
 	for _, other := range []verge.Identity{{User: "carol", Agent: "support"}, {User: "alice", Agent: "sales"}} {
 		_, err := w.pay(verge.WithIdentity(w.ctx, other), p)
 		w.stopped(err, verge.ErrPending)
@@ -47,7 +47,7 @@ func TestApprovalIsForOneCaller(t *testing.T) {
 func TestApprovalExpires(t *testing.T) {
 	w, p := open(t, verge.Options{Policy: askBob}), payment{1, "500"}
 	first := w.pending(p)
-	w.approve(first, "bob")
+	w.approve(first)
 	w.ahead.Add(int64(5 * time.Minute))
 	second := w.pending(p)
 	if second == first {
@@ -61,7 +61,7 @@ func TestApprovalExpires(t *testing.T) {
 func TestApprovalIsUsedOnce(t *testing.T) {
 	w, p := open(t, verge.Options{Policy: askBob}), payment{1, "500"}
 	id := w.pending(p)
-	w.approve(id, "bob")
+	w.approve(id)
 	w.ok(w.try(p))
 	if w.pending(p) == id {
 		t.Fatal("the used approval is still offered")
@@ -72,7 +72,7 @@ func TestApprovalIsUsedOnce(t *testing.T) {
 
 func TestApprovalIsVoidWhenTheToolChanges(t *testing.T) {
 	w, p := open(t, verge.Options{Policy: askBob}), payment{1, "500"}
-	w.approve(w.pending(p), "bob")
+	w.approve(w.pending(p))
 	changed := w.payTool()
 	changed.Operations[0].Environment = "production"
 	define(w, changed)
@@ -148,7 +148,7 @@ func TestCallback(t *testing.T) {
 	}})
 	w.ok(w.try(payment{1, "5"}))
 	if err := w.stopped(w.try(payment{2, "5"}), verge.ErrDenied, verge.ErrRejected); !strings.Contains(err.Error(), "wrong customer") {
-		t.Errorf("the comment is missing from %q", err)
+		t.Errorf("the comment is missing from %q", err.Error())
 	}
 	w.stopped(w.try(payment{3, "5"}), verge.ErrPending, errPager)
 	w.pending(payment{4, "5"})
@@ -163,7 +163,7 @@ func TestACancelledWaitRunsNothing(t *testing.T) {
 		return nil
 	}})
 	_, err := w.pay(ctx, payment{1, "5"})
-	w.approve(w.stopped(err, verge.ErrAbandoned, context.Canceled).Approval, "bob")
+	w.approve(w.stopped(err, verge.ErrAbandoned, context.Canceled).Approval)
 	w.ok(w.Close())
 	w.wantPaid()
 }

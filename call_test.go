@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/verge/verge"
 )
@@ -245,5 +247,33 @@ func TestConcurrentUse(t *testing.T) {
 	}
 	if all.Wait(); len(w.paid) != 10 || len(w.Tools()) != 18 {
 		t.Errorf("%d payments and %d tools", len(w.paid), len(w.Tools()))
+	}
+}
+
+func TestNothingRunsUnrecorded(t *testing.T) {
+	w := open(t, verge.Options{AllowedTools: []string{"pay", "balance"}})
+	w.ok(os.Mkdir(filepath.Join(w.state, "ledger.jsonl"), 0o700))
+	w.stopped(w.try(payment{1, "5"}), verge.ErrDenied, verge.ErrUnrecorded)
+	_, err := w.balance(w.ctx, account{1})
+	w.stopped(err, verge.ErrDenied, verge.ErrUnrecorded)
+	w.wantPaid()
+}
+
+func TestCloseWaitsForACall(t *testing.T) {
+	w := open(t, verge.Options{AllowedTools: []string{"pay"}})
+	events, closed := w.Events(w.ctx), make(chan error)
+	w.then = func(ctx context.Context) error {
+		go func() { closed <- w.Close() }()
+		for {
+			if _, err := w.Call(ctx, "missing", nil); errors.Is(err, verge.ErrClosed) {
+				return nil
+			}
+			time.Sleep(time.Millisecond)
+		}
+	}
+	w.ok(w.try(payment{1, "5"}))
+	w.ok(<-closed)
+	if all := slices.Collect(events); string(all[len(all)-1].Output) != `"receipt 1"` {
+		t.Errorf("the last event is %+v", all[len(all)-1])
 	}
 }

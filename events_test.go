@@ -35,7 +35,7 @@ func TestEvents(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Fatalf("got %q", got)
 		}
-		if w.is(events[3].Err, denied); events[3].Call != denied.Call || events[3].Identity != alice {
+		if w.is(events[3].Err, verge.ErrDenied); events[3].Call != denied.Call || events[3].Identity != alice {
 			t.Errorf("the last event is %+v", events[3])
 		}
 	}

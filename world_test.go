@@ -101,7 +101,7 @@ func (w *world) is(err error, targets ...error) {
 }
 
 // stopped requires a call's error to match the targets, and none of the other kinds.
-func (w *world) stopped(err error, targets ...error) *verge.Error {
+func (w *world) stopped(err error, targets ...error) verge.Error {
 	w.t.Helper()
 	w.is(err, targets...)
 	for _, kind := range []error{verge.ErrDenied, verge.ErrPending, verge.ErrAbandoned, verge.ErrFailed, verge.ErrUnknown, verge.ErrIncomplete} {
@@ -113,7 +113,7 @@ func (w *world) stopped(err error, targets ...error) *verge.Error {
 	if !ok {
 		w.t.Fatalf("the error %v is a %T", err, err)
 	}
-	return stop
+	return *stop
 }
 
 func (w *world) try(p payment) error {
@@ -127,9 +127,9 @@ func (w *world) pending(p payment) string {
 	return w.stopped(w.try(p), verge.ErrPending).Approval
 }
 
-func (w *world) approve(id, by string) {
+func (w *world) approve(id string) {
 	w.t.Helper()
-	w.ok(w.Approve(w.ctx, id, verge.Answer{By: by}))
+	w.ok(w.Approve(w.ctx, id, verge.Answer{By: "bob"}))
 }
 
 func (w *world) wantPaid(want ...payment) {

@@ -65,11 +65,12 @@ func AddTool[In, Out any](server *mcp.Server, tool *mcp.Tool, handler mcp.ToolHa
 func survivesRounding(arguments json.RawMessage) error {
 	for dec := jsontext.NewDecoder(bytes.NewBuffer(arguments)); ; {
 		token, err := dec.ReadToken()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if token.Kind() != '0' {
+		case token.Kind() != '0':
 			continue
 		}
 		// Decided numbers are already in the one spelling that exact.Decimal gives.
