@@ -4,6 +4,7 @@
 //
 //	go run ./bench
 //	go run ./bench sandbox
+//	go run ./bench gateway
 //
 // Verge is installed as the README says, by "go run", in a temporary home. The
 // runs are interleaved, so that load on the machine falls on all programs
@@ -45,14 +46,21 @@ type subject struct {
 }
 
 func main() {
-	rounds := flag.Int("rounds", 0, "how often to run each case (default 300, or 45 for sandbox)")
+	rounds := flag.Int("rounds", 0, "how often to run each case (default 300, 45 for sandbox, 5 for gateway)")
+	calls := flag.Int("calls", 1_000_000, "over how many calls to watch the gateway's memory")
 	flag.Parse()
-	err := errors.New("usage: go run ./bench [-rounds N] [sandbox]")
+	err := errors.New("usage: go run ./bench [-rounds N] [-calls N] [gateway | sandbox]")
 	switch strings.Join(flag.Args(), " ") {
 	case "":
 		err = benchHook(cmp.Or(max(*rounds, 0), 300))
 	case "sandbox":
 		err = benchSandbox(cmp.Or(max(*rounds, 0), 45))
+	case "gateway":
+		err = benchGateway(cmp.Or(max(*rounds, 0), 5), *calls)
+	case "gateway server":
+		err = echoServer(os.Stdin, os.Stdout)
+	case "gateway relay":
+		err = rawRelay()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -70,6 +70,9 @@ func checkHeaders(header http.Header, m *message) error {
 	if m.isResponse() || version == "" && header.Get(headerVersion) < statelessRevision {
 		return nil
 	}
+	if version == "" && m.id != nil {
+		return faultf(codeParams, "a request of this revision must state %q in its _meta", metaVersion)
+	}
 	for _, pair := range [][2]string{{headerVersion, version}, {headerMethod, m.method}, {headerName, subject(m.method, m.params)}} {
 		if name, want := pair[0], pair[1]; want != "" && !headerSays(header, name, want) {
 			return mismatch(name)

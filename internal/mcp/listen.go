@@ -271,7 +271,7 @@ func (f *front) post(w http.ResponseWriter, r *http.Request, v *visitor) {
 	if s.admit(e) {
 		go s.serve(e)
 	}
-	out := eventWriter{ResponseWriter: w}
+	out := eventWriter{ResponseWriter: w, plain: !strings.Contains(r.Header.Get("Accept"), "text/event-stream")}
 	out.relay(r.Context(), messages, e.done, func(m *message) int {
 		if id != "" && (m.result != nil || !m.isResponse()) {
 			w.Header().Set(headerSession, id)
@@ -304,5 +304,6 @@ func (f *front) stream(w http.ResponseWriter, r *http.Request, v *visitor) {
 	f.mu.Unlock()
 	out := eventWriter{ResponseWriter: w}
 	out.begin()
+	out.put()
 	out.relay(ctx, v.outbox, v.life.Done(), nil)
 }

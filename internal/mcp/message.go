@@ -66,7 +66,7 @@ type message struct {
 	params, result, failure object
 	// meta is the _meta of params, or of result.
 	meta object
-	// status is the HTTP status that the message came with, or 0.
+	// status is that of the HTTP response whose whole body the message was, or 0.
 	status int
 }
 

@@ -79,7 +79,9 @@ func (s *session) handle(e *exchange) (err error) {
 	case "tools/list":
 		return s.listTools(e)
 	case "resources/read", "resources/subscribe":
-		if e.params.text("uri") == "" {
+		if e.method == "resources/subscribe" && e.stateless() {
+			return faultf(codeMethod, "this revision has subscriptions/listen in place of resources/subscribe")
+		} else if e.params.text("uri") == "" {
 			return faultf(codeParams, `%s needs a "uri"`, e.method)
 		}
 		return s.dispatch(e, s.resourceCall(e.params.get("uri")), func(jsontext.Value) object { return e.params })

@@ -188,7 +188,7 @@ func (r *remote) await(ctx context.Context, res *http.Response, sent *message, o
 				return nil, res, err
 			case err != nil:
 			case m.isResponse() && (bytes.Equal(m.id, sent.id) || m.id.Kind() != '0' && m.failure != nil):
-				return m.withStatus(http.StatusOK), res, nil
+				return m, res, nil
 			case m.isResponse():
 			case o.event != nil:
 				o.event(m)

@@ -37,11 +37,11 @@ func writeJSON(w http.ResponseWriter, status int, m *message) {
 	_, _ = w.Write(m.raw) // nobody is left to tell
 }
 
-// eventWriter answers with plain JSON if the response comes first, and otherwise
-// with server-sent events.
+// eventWriter answers with server-sent events. A response that comes first is plain
+// JSON if it is an error, if the server sent it so, or if the client takes nothing else.
 type eventWriter struct {
 	http.ResponseWriter
-	begun bool
+	plain, begun bool
 }
 
 func (w *eventWriter) begin() {
@@ -49,7 +49,6 @@ func (w *eventWriter) begin() {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("X-Accel-Buffering", "no")
-	w.put()
 }
 
 // put writes and flushes. A failure ends the request's context, which relay sees.
@@ -83,7 +82,7 @@ func (w *eventWriter) relay(ctx context.Context, messages <-chan *message, done 
 			continue
 		}
 		if !w.begun {
-			if status := first(m); m.isResponse() {
+			if status := first(m); m.isResponse() && (m.failure != nil || m.status != 0 || w.plain) {
 				w.begun = true
 				writeJSON(w, status, m)
 				return

@@ -1,0 +1,230 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"text/tabwriter"
+	"time"
+
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/ledger"
+)
+
+//go:embed package.json
+var peerPackages string
+
+const callers = 16
+
+// syncsPerWrite is what a consequential call costs: the claim and the receipt in
+// the store, and the intent in the ledger.
+const syncsPerWrite = 3
+
+const gatewayPolicy = `version: 1
+tools:
+  mcp__echo__read: {effect: read, target: "item/{key}"}
+  mcp__echo__large: {effect: read, target: "item/{key}"}
+  mcp__echo__write: {effect: write, target: "item/{key}"}
+allow: [mcp__echo__write]
+`
+
+// benchGateway times the gateway, evidence on, beside no proxy, a relay that reads
+// nothing, and supergateway. That has no stdio on both sides, so it and the gateway
+// also take a stdio client to an HTTP server.
+func benchGateway(rounds, calls int) error {
+	dir, err := os.MkdirTemp("", "verge-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	w := &world{home: filepath.Join(dir, "home"), project: filepath.Join(dir, "home", "project"), verge: filepath.Join(dir, "verge")}
+	files := w.files()
+	files["policy.yaml"], files["../package.json"] = gatewayPolicy, peerPackages
+	self, err := os.Executable()
+	if err = errors.Join(err, w.write(files)); err != nil {
+		return err
+	}
+	node, err := exec.LookPath("node")
+	if err == nil {
+		err = runAll(exec.Command("go", "build", "-o", w.verge, "github.com/verge/verge/cmd/verge"),
+			exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"))
+	}
+	if err != nil {
+		return err
+	}
+	echo := httptest.NewServer(serveEcho())
+	defer echo.Close()
+
+	var routes []*route
+	gateway := func(name string, upstream ...string) []string {
+		return append([]string{name, w.verge, "gateway", "--name", "echo", "--policy", filepath.Join(w.home, "policy.yaml")}, upstream...)
+	}
+	for _, argv := range [][]string{
+		{"direct", self, "gateway", "server"},
+		{"raw relay", self, "gateway", "relay"},
+		gateway("verge", "--", self, "gateway", "server"),
+		gateway("verge, to HTTP", "--upstream", echo.URL),
+		{"supergateway, to HTTP", node, "--no-warnings", filepath.Join(dir, "node_modules/supergateway/dist/index.js"), "--streamableHttp", echo.URL, "--logLevel", "none"},
+	} {
+		cmd := w.command(argv[1:]...)
+		if argv[0] == "verge, to HTTP" { // a server of its own, with its own pins and ledger
+			cmd.Env[0] = "HOME=" + filepath.Join(dir, "other")
+		}
+		r, err := stdioRoute(argv[0], cmd)
+		if err != nil {
+			return err
+		}
+		defer r.close()
+		if err := r.greet(); err != nil {
+			return err
+		}
+		r.figures, routes = map[string][]float64{}, append(routes, r)
+	}
+	var syncs []float64
+	for round := -1; round < rounds; round++ {
+		for _, i := range rand.Perm(len(routes)) {
+			if err := routes[i].measure(round >= 0); err != nil {
+				return err
+			}
+		}
+		took, err := timeSync(dir)
+		if err != nil {
+			return err
+		}
+		syncs = append(syncs, took)
+	}
+
+	direct, relay, verge := routes[0], routes[1], routes[2]
+	added := func(r *route, measure string) float64 {
+		return middle(r.figures[measure]) - middle(direct.figures[measure])
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "median\tread ms\twrite ms\t1 MiB ms\tcalls/s, %d callers\n", callers)
+	for _, r := range routes {
+		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.2f\t%.0f\n", r.name, middle(r.figures["read"]), middle(r.figures["write"]), middle(r.figures["large"]), middle(r.figures["rate"]))
+	}
+	early, late, err := verge.watchMemory(calls)
+	if err != nil {
+		return err
+	}
+	// A read's receipt is recorded after its answer, so the gateway must end first.
+	verge.close()
+	report, err := ledger.Verify(config.DefaultPlaces(w.home).State)
+	if made := int(verge.last.Load()) - 1; err != nil || len(report.Faults) > 0 || report.Records < 2*made {
+		return errors.Join(err, fmt.Errorf("%d calls left %d records, with %d faults", made, report.Records, len(report.Faults)))
+	}
+
+	fmt.Fprintln(table, "\ntarget\tlimit\tmeasured")
+	var missed []string
+	check := func(name string, limit, got float64, holds bool) {
+		if fmt.Fprintf(table, "%s\t%.2f\t%.2f\n", name, limit, got); !holds {
+			missed = append(missed, name)
+		}
+	}
+	atMost := func(name string, limit, got float64) { check(name, limit, got, got <= limit) }
+	atMost("a read adds, in what the relay adds", 1.3, added(verge, "read")/added(relay, "read"))
+	share := middle(verge.figures["rate"]) / middle(relay.figures["rate"])
+	check("share of the relay's calls a second", 0.6, share, share >= 0.6)
+	atMost(fmt.Sprintf("a write adds, ms, beyond %d syncs of %.2f", syncsPerWrite, middle(syncs)), 1, added(verge, "write")-syncsPerWrite*middle(syncs))
+	atMost("1 MiB adds, ms", 5, added(verge, "large"))
+	atMost(fmt.Sprintf("MiB resident late in %d calls (%.1f early)", calls, early), 1.1*early, late)
+	if err := table.Flush(); err != nil || len(missed) == 0 {
+		return err
+	}
+	return errors.New("missed: " + strings.Join(missed, "; "))
+}
+
+func middle(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// measure takes one round's figures, each for a fixed time.
+func (r *route) measure(keep bool) error {
+	const span = 250 * time.Millisecond
+	figures := map[string]float64{}
+	for _, tool := range []string{"read", "write", "large"} {
+		var times []float64
+		for start := time.Now(); time.Since(start) < span; {
+			begin := time.Now()
+			if err := r.call(tool); err != nil {
+				return err
+			}
+			times = append(times, time.Since(begin).Seconds()*1e3)
+		}
+		figures[tool] = middle(times)
+	}
+	start, before := time.Now(), r.last.Load()
+	if err := r.crowd(func() bool { return time.Since(start) < 2*span }); err != nil {
+		return err
+	}
+	figures["rate"] = float64(r.last.Load()-before) / time.Since(start).Seconds()
+	for name, value := range figures {
+		if keep {
+			r.figures[name] = append(r.figures[name], value)
+		}
+	}
+	return nil
+}
+
+// crowd has all callers read, for as long as more holds.
+func (r *route) crowd(more func() bool) error {
+	var all sync.WaitGroup
+	errs := make([]error, callers)
+	for i := range errs {
+		all.Go(func() {
+			for errs[i] == nil && more() {
+				errs[i] = r.call("read")
+			}
+		})
+	}
+	all.Wait()
+	return errors.Join(errs...)
+}
+
+// watchMemory returns the median resident MiB in the first and the last third of a long run.
+func (r *route) watchMemory(calls int) (early, late float64, err error) {
+	const samples = 15
+	var sizes []float64
+	for range samples {
+		until := r.last.Load() + int64(calls/samples)
+		if err := r.crowd(func() bool { return r.last.Load() < until }); err != nil {
+			return 0, 0, err
+		}
+		out, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(r.cmd.Process.Pid)).Output()
+		if err != nil {
+			return 0, 0, fmt.Errorf("ps: %w", err)
+		}
+		kib, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
+		if err != nil {
+			return 0, 0, err
+		}
+		sizes = append(sizes, kib/1024)
+	}
+	return middle(sizes[:samples/3]), middle(sizes[2*samples/3:]), nil
+}
+
+// timeSync returns the milliseconds that the disk takes to make one appended block durable.
+func timeSync(dir string) (float64, error) {
+	file, err := os.CreateTemp(dir, "sync")
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	var times []float64
+	for range 50 {
+		_, err := file.Write(make([]byte, 4096))
+		begin := time.Now()
+		if err = errors.Join(err, file.Sync()); err != nil {
+			return 0, err
+		}
+		times = append(times, time.Since(begin).Seconds()*1e3)
+	}
+	return middle(times), nil
+}
