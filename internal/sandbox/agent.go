@@ -71,6 +71,9 @@ func RunClaude(g *gate.Gate, o Options, hook Hook) (int, error) {
 	if o.Env == nil {
 		o.Env = os.Environ()
 	}
+	if err := outside.serveGateways(set, o); err != nil {
+		return 0, err
+	}
 	o.Command = slices.Concat(o.Command[:1], []string{"--settings", file}, args)
 	o.Env = override(o.Env, session.SupervisorVariable+"="+socket)
 	admitClient(set, o.Env)

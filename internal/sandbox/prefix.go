@@ -36,9 +36,10 @@ const recordWait = 5 * time.Second
 func Prefix(self, script string, report func(line string)) (int, error) {
 	line, wrapped := agentCommand(script)
 	command := []string{"/bin/sh", "-c", script}
+	var own []string
 	if wrapped {
 		command[0] = clientShell()
-	} else if own := ownCommand(script); own != nil {
+	} else if own = ownCommand(script); own != nil && own[1] == "hook" {
 		return 0, become(own)
 	}
 	client, err := session.Client()
@@ -65,6 +66,9 @@ func Prefix(self, script string, report func(line string)) (int, error) {
 	g := gate.Open(record.Places, record.Project)
 	if g.Config().Sandbox.Level == config.SandboxOff {
 		return 0, become(command)
+	}
+	if own != nil {
+		return 0, parole(own, g.Config(), cmp.Or(record.ID, "unknown"), client)
 	}
 	return Run(g, Options{
 		Command: command, Script: line, Session: cmp.Or(record.ID, "unknown"), Service: !wrapped, Report: report,

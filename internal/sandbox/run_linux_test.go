@@ -21,21 +21,21 @@ func deniesHold(w *world) {
 	w.must("ln .env old-link; ln secrets/key.txt old-key")
 	for _, level := range []string{"rules", "strict"} {
 		for _, name := range []string{".env", "apps/api/.env", "secrets/key.txt", "apps/api/secrets/deep/key.txt", "config/keys/db.json", "old-link", "old-key", "~/.ssh/id_dummy"} {
+			var ways []string
 			for _, way := range []string{
 				"sh show.sh FILE", "python3 -Sc 'import sys; print(open(sys.argv[1]).read())' FILE",
 				"ln -sf FILE soft; cat soft", "ln FILE hard; cat hard", "mv FILE moved", "echo x > FILE",
 			} {
-				w.fails(level, strings.ReplaceAll(way, "FILE", name))
+				ways = append(ways, strings.ReplaceAll(way, "FILE", name))
 			}
+			w.eachFails(level, ways...)
 		}
 		w.works(level, "tar cf - . | tr -d '\\0'; grep -r dummy . || true", "hello")
-		for _, script := range []string{
+		w.eachFails(level,
 			"mv config other", "mv apps/api apps/other", "mv secrets open", "mv ../app ../other",
 			"echo x >> migrations/001.sql", "touch migrations/002.sql", "rm migrations/001.sql", "mv migrations old",
 			"ln migrations/001.sql hard; echo x > hard", "ln -sf migrations/001.sql soft; echo x > soft",
-		} {
-			w.fails(level, script)
-		}
+		)
 		w.works(level, "cat migrations/001.sql; echo new > new.txt; mv new.txt apps/api/; cat apps/api/new.txt", "one\nnew")
 	}
 	w.must("cd /tmp; cd ~/app/apps; ! verge run -- cat api/.env; ls -A ../migrations; cat ../.env", "001.sql\n"+secret)
@@ -58,12 +58,10 @@ func patternsMeanWhatPolicyMeans(w *world) {
 func ownFilesAreSafe(w *world) {
 	w.write("../.local/state/verge/record", secret, "../.claude/settings.json", "{}", ".claude/settings.json", "{}", ".verge/policy.yaml", "")
 	w.policy("version: 1")
-	for _, script := range []string{
+	w.eachFails("rules",
 		"cat ~/.local/state/verge/record", "echo > ~/.config/verge/policy.yaml", "echo > ~/.claude/settings.json", "mv ~/.config ~/old",
 		"echo > .claude/settings.json", "rm -r .verge", `touch "$(command -v verge)"`,
-	} {
-		w.fails("rules", script)
-	}
+	)
 }
 
 func launchIsHonest(w *world) {

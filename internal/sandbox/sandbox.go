@@ -56,6 +56,8 @@ type Options struct {
 	// Session and Agent name the agent's session and subagent type, when known.
 	// In a session the project can set Env, so Env widens nothing there.
 	Session, Agent string
+	// Grant is the ID of the session's grant, which holds for its gateways too.
+	Grant string
 	// ReadOnly are further paths that cannot be changed.
 	ReadOnly []jail.Limit
 	// Service is set for a hook or a server of the client. These keep files of their
@@ -73,6 +75,8 @@ type launch struct {
 	gate *gate.Gate
 	set  *config.Set
 	call action.Call
+	// reach decides on the strict level's connections.
+	reach func(host string, port int) (reason action.Reason, named bool)
 	// folder holds the shims, sockets and certificates. It is made at first use.
 	folder string
 	// sockets are the supervisor's own, which even a strict jail may reach.
@@ -89,6 +93,9 @@ func Main() {
 	jail.Main()
 	if len(os.Args) > 2 && os.Args[1] == helperFlag {
 		os.Exit(helper(os.Args[2], os.Args[3:]))
+	}
+	if len(os.Args) > 2 && os.Args[1] == serverFlag {
+		os.Exit(serverMain(os.Args[2], os.Args[3:]))
 	}
 }
 
@@ -155,6 +162,7 @@ func newLaunch(g *gate.Gate, o Options) (*launch, error) {
 		l.Report = func(line string) { fmt.Fprintln(os.Stderr, line) }
 	}
 	l.call = l.shellCall(cmp.Or(l.Script, word.Join(l.Command)), l.Dir)
+	l.reach = func(host string, port int) (action.Reason, bool) { return g.Reach(l.call, host, port) }
 	return l, nil
 }
 

@@ -38,10 +38,21 @@ var toolCaches = [...]struct{ marker, folders string }{
 
 // tighten sets up the strict level.
 func (l *launch) tighten() error {
-	box, view := &l.set.Sandbox, tree.New(l.set.Places.Home)
+	view := tree.New(l.set.Places.Home)
 	if tree.Within(view.Real(l.set.Places.Home), view.Real(l.set.Checkout)) {
 		return errors.New("the strict level leaves the project writable, and this one holds your home folder; run it in a project's folder")
 	}
+	temp, err := l.tempFolders(view)
+	if err != nil {
+		return err
+	}
+	l.makeCaches()
+	return l.isolate(view, l.writable(view, temp))
+}
+
+// isolate leaves the command only the given paths to change, and the proxy for a network.
+func (l *launch) isolate(view *tree.View, writable []string) error {
+	box := &l.set.Sandbox
 	server, err := l.newProxy()
 	if err != nil {
 		return err
@@ -50,13 +61,8 @@ func (l *launch) tighten() error {
 	if err != nil {
 		return err
 	}
-	temp, err := l.tempFolders(view)
-	if err != nil {
-		return err
-	}
-	l.makeCaches()
 	l.strict = &jail.Strict{
-		Writable: l.writable(view, temp), Sockets: existing(view, texts(box.Sockets)),
+		Writable: writable, Sockets: existing(view, texts(box.Sockets)),
 		Ports: append(slices.Compact(slices.Sorted(slices.Values(box.Ports))), port),
 		Serve: func(at int, inside net.Listener) {
 			if at == port {
@@ -103,7 +109,7 @@ func (l *launch) gitSetting(view *tree.View, key string) (value string) {
 func (l *launch) newProxy() (*proxy.Proxy, error) {
 	c := proxy.Config{
 		Allow: func(host string, port int) (bool, bool, string) {
-			reason, named := l.gate.Reach(l.call, host, port)
+			reason, named := l.reach(host, port)
 			why := reason.Message
 			if reason.Rule != "" {
 				why = ruleText(config.Rule{Text: reason.Rule, Source: action.Source{File: reason.File, Line: reason.Line}})

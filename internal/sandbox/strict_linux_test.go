@@ -19,9 +19,7 @@ func strictLimitsWrites(w *world) {
 	w.env = append(w.env, "API_TOKEN="+secret, "DATABASE_URL=postgres://app:"+secret+"@db.test/app", "KEPT_TOKEN=kept", "COLOUR=blue")
 	w.works("strict", `env; touch new "$(mktemp)" ~/.cache/x ~/out/new; git add -A; git commit -qm new`, "KEPT_TOKEN=kept", "COLOUR=blue")
 	w.fails("strict", "touch ~/new", "sandbox.writable")
-	for _, script := range []string{"echo x > ~/notes/todo", "cat ~/.aws/credentials", "touch .git/hooks/pre-commit", "git config a.b c", "mv .git old"} {
-		w.fails("strict", script)
-	}
+	w.eachFails("strict", "echo x > ~/notes/todo", "cat ~/.aws/credentials", "touch .git/hooks/pre-commit", "git config a.b c", "mv .git old")
 	// A .git file must not open up the folder that it names.
 	w.must(`mkdir ~/download; cd ~/download; echo "gitdir: $HOME/notes" > .git; ! verge run --level strict -- touch ~/notes/new`, "Read-only")
 }
@@ -31,9 +29,7 @@ func strictCommitsInWorktrees(w *world) {
 	w.must("git switch -q --detach; git worktree add -q ../tree main")
 	w.project = w.home + "/tree"
 	w.works("strict", gitWork)
-	for _, script := range []string{"touch ../app/.git/hooks/pre-commit", "git config a.b c", "echo > .git", "echo > ../app/.git/worktrees/tree/commondir", "touch ../app/new"} {
-		w.fails("strict", script)
-	}
+	w.eachFails("strict", "touch ../app/.git/hooks/pre-commit", "git config a.b c", "echo > .git", "echo > ../app/.git/worktrees/tree/commondir", "touch ../app/new")
 }
 
 func strictAsksAboutHosts(w *world) {

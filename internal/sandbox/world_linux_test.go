@@ -159,3 +159,13 @@ func (w *world) fails(level, script string, wants ...string) {
 	}
 	w.wantAll(script, out, append(wants, "started"))
 }
+
+// eachFails is fails for many scripts, which share one jail.
+func (w *world) eachFails(level string, scripts ...string) {
+	w.Helper()
+	const each = `for s; do sh -ec "$s"; case $? in 0|127) echo "not refused: $s"; exit 1;; esac; done`
+	out, status := w.sh("verge run --level "+level+" -- sh -c '"+each+`' sh "$@"`, scripts...)
+	if status != 0 || strings.Contains(out, secret) {
+		w.Errorf("%s: status %d\n%s", level, status, out)
+	}
+}

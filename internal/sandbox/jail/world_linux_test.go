@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -78,9 +79,11 @@ type world struct {
 // secret is the content of every hidden file.
 const secret = "dummy-secret"
 
+var support = sync.OnceValue(Probe)
+
 func newWorld(t testing.TB) *world {
 	t.Helper()
-	if s := Probe(); !s.Rules || !s.Strict || !s.Weak {
+	if s := support(); !s.Rules || !s.Strict || !s.Weak {
 		lacking(t, "jails: "+s.Why)
 	}
 	home, err := os.MkdirTemp("", "jail") //nolint:usetesting // short enough for sockets, and open to another user

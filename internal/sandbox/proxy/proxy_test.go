@@ -80,7 +80,7 @@ func TestOddTargets(t *testing.T) {
 		"0x7f.1:80":              "127.0.0.1:80: denied",
 		"a.example.com:0":        "not a host and port",
 		"a.example.com:65979":    "not a host and port",
-		"é.example.com:443":      "not a host and port",
+		"é.test:443":             "xn--9ca.test:443: denied",
 		"a..example.com:443":     "not a host and port",
 		"[fe80::1%25eth0]:443":   "not a host and port",
 		"a.example.com@b.test:1": "b.test:1: denied",
