@@ -34,10 +34,13 @@ func sqlTokens(text, program string) iter.Seq[sqlToken] {
 				continue
 			case strings.HasPrefix(text, "--") && (program != "mysql" || len(text) == 2 || text[2] <= ' '),
 				c == '#' && (program == "mysql" || dots && lineStart):
-				_, text, _ = strings.Cut(text, "\n")
-				lineStart = true
+				end := strings.IndexFunc(text, func(c rune) bool { return c == '\n' || c == '\r' && postgres })
+				if end < 0 {
+					return
+				}
+				text, lineStart = text[end:], true
 				continue
-			case strings.HasPrefix(text, "/*") && !strings.HasPrefix(text, "/*!"):
+			case strings.HasPrefix(text, "/*") && (postgres || !strings.HasPrefix(text, "/*!")):
 				text = sqlAfterComment(text[2:], postgres)
 				continue
 			case c == '[' && program == "sqlite3":
@@ -75,10 +78,14 @@ func sqlTokens(text, program string) iter.Seq[sqlToken] {
 }
 
 func sqlAfterComment(text string, nested bool) string {
-	for depth := 1; depth > 0 && text != ""; depth-- {
-		var inside string
-		if inside, text, _ = strings.Cut(text, "*/"); nested {
-			depth += strings.Count(inside, "/*")
+	for depth := 1; depth > 0 && text != ""; {
+		switch {
+		case strings.HasPrefix(text, "*/"):
+			text, depth = text[2:], depth-1
+		case nested && strings.HasPrefix(text, "/*"):
+			text, depth = text[2:], depth+1
+		default:
+			text = text[1:]
 		}
 	}
 	return text
@@ -102,7 +109,8 @@ func sqlQuoted(text string, escapes bool) (inside, rest string) {
 // sqlDollarTag returns the $tag$ that opens a string at the start of text, or "".
 func sqlDollarTag(text string) string {
 	if text[0] == '$' {
-		if end := 1 + strings.IndexFunc(text[1:], netNotInName); end > 0 && text[end] == '$' {
+		// $1 is a parameter, so no tag starts with a digit.
+		if end := 1 + strings.IndexFunc(text[1:], netNotInName); end > 0 && text[end] == '$' && (text[1] < '0' || text[1] > '9') {
 			return text[:end+1]
 		}
 	}
