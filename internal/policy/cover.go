@@ -55,6 +55,8 @@ func (j *Judge) findCover(req *Request, e *action.Effect) action.Reason {
 	switch {
 	case e.Origin == action.Redirection:
 		return say(action.Ask, e, "no command rule covers a redirection")
+	case beyondTheTool(e, r):
+		return say(action.Ask, e, e.Through+". Only a rule with \"operation: write\" allows that")
 	case e.Origin == action.Injected && (r == nil || !j.spells(r, e)):
 		return say(action.Ask, e, e.Through+" makes the command run other code, which no rule covers")
 	case r != nil && (!e.Computed || e.Verb != action.Execute || r.kind == onTool && req.Call.Tool != "PowerShell"):

@@ -23,6 +23,8 @@ type Request struct {
 	Faults []string
 	// MaySend is set for a tool that may carry data out in a way that Effects does not show.
 	MaySend bool
+	// Doubted is set when the call may do more than its description says.
+	Doubted bool
 }
 
 // Judge applies a policy to one call. It is also the call's reach.Guard.
@@ -223,7 +225,7 @@ func (j *Judge) aboutTheCall(req *Request) []action.Reason {
 		case !j.concerns(r) || !r.matchesTool(req) || !j.weigh(r, yes, &reasons):
 		case r.Verdict.Stops():
 			reasons = append(reasons, r.reason(r.Verdict, nil, ""))
-		case j.wholeTool == nil:
+		case j.wholeTool == nil || r.operation() != "":
 			j.wholeTool = r
 		}
 	}

@@ -39,6 +39,8 @@ type description struct {
 	operations map[string]*config.Operation
 	digest     func() string
 	check      func() (func(*exact.Value) error, error)
+	// builtIn is set for what [Judge.Adopt] makes, which fits one call.
+	builtIn bool
 }
 
 // ownTool names the description that a file without trust gives of a tool.

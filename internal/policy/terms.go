@@ -45,7 +45,7 @@ func (j *Judge) holds(r *rule) (bool, error) {
 	in := j.invokedFor(r)
 	switch want := r.operation(); {
 	case want == "":
-	case in.tool == nil:
+	case !in.tool.knows(want):
 		// Without a description, any call to a tool that a deny or ask names may be that operation.
 		if r.kind != onTool || !r.Verdict.Stops() {
 			return false, nil
@@ -266,7 +266,7 @@ func (j *Judge) classify(req *Request) {
 	if j.invocation != nil {
 		op = j.invocation.Operation
 	}
-	needs.Outbound, needs.Consequential = req.MaySend, len(req.Faults) > 0 || op != nil && op.Effect != action.Read
+	needs.Outbound, needs.Consequential = req.MaySend, len(req.Faults) > 0 || req.Doubted || op != nil && op.Effect != action.Read
 	needs.SensitiveRead = op != nil && op.Sensitive
 	for i := range req.Effects {
 		switch e := &req.Effects[i]; e.Verb {

@@ -25,6 +25,21 @@ type fileJob struct {
 	tree bool
 }
 
+// serverTool records a call to a tool that is not the client's own.
+func (u *understanding) serverTool() error {
+	claims := u.Call.Annotations
+	// With several operations, a claim about the whole tool says nothing of this one.
+	u.Doubted = u.invocation != nil && u.invocation.Operation.Name == "" && claims.AdmitsChange()
+	if call := u.builtIn(); call != nil {
+		if believed, err := call.understand(); believed || err != nil {
+			return err
+		}
+	}
+	u.mcp()
+	u.MaySend = u.invocation == nil && maySend(u.Call.Tool) || claims.AdmitsOutside()
+	return nil
+}
+
 // mcp records an MCP call: the tool itself, and the paths and URLs among its
 // arguments. What the server does with a path is judged from the tool's name.
 func (u *understanding) mcp() {

@@ -103,8 +103,7 @@ func (u *understanding) effects() (err error) {
 	default:
 		// Any other is one of the client's own tools, which touch nothing.
 		if strings.HasPrefix(name, "mcp__") || name == "ReadMcpResourceTool" || u.Call.Dispatched || u.invocation != nil {
-			u.mcp()
-			u.MaySend = u.invocation == nil && maySend(name)
+			return u.serverTool()
 		}
 	}
 	return err
@@ -159,7 +158,12 @@ func (u *understanding) connect(address string) {
 		u.touch(u.site(), program.Use{Verb: action.Read, Path: name})
 		return
 	}
-	u.Recorder.Emit(action.Effect{Verb: action.Connect, Target: word.Literal(action.Host(address)), Certainty: action.Certain})
+	hosts := action.Hosts(address)
+	u.reaches(hosts[0], action.Certain)
+	// The client's own tool reads a URL as a browser does. Another's parser is unknown.
+	if len(hosts) > 1 && u.Call.Tool != "WebFetch" {
+		u.reaches(hosts[1], action.Possible)
+	}
 }
 
 // skill records a skill's use, and what its load-time commands do. Its

@@ -18,6 +18,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/tool"
+	"github.com/verge/verge/internal/tool/known"
 )
 
 // definition is the part of an MCP tool that a draft speaks of.
@@ -69,6 +70,9 @@ func (d *definition) write(out *bytes.Buffer, name string) {
 	out.WriteByte('\n')
 	if d.Description != "" {
 		fmt.Fprintf(out, "  # The server says: %s\n", comment(d.Description))
+	}
+	if server := known.ByTool(d.Name); server != nil {
+		fmt.Fprintf(out, "  # If this is %s, delete this entry: Verge's own description is more exact.\n", server.Package)
 	}
 	// Of all effects, only external counts as both a change and a way out, so no
 	// rule or check that a tool without a description meets is lost.
