@@ -168,7 +168,7 @@ func (c *commandPattern) hasEnv(cmd *action.Command) bool {
 
 // catches reports whether a deny or ask rule speaks of the command, however it is spelled.
 func (c *commandPattern) catches(cmd *action.Command) match {
-	if cmd.Written != "" && len(cmd.Written) < 4096 && phrase(c.text, squeeze(cmd.Written)) {
+	if cmd.Written != "" && len(cmd.Written) < 4096 && c.phrases(cmd.Written) {
 		return yes
 	}
 	if !c.hasEnv(cmd) {
@@ -186,6 +186,32 @@ func (c *commandPattern) catches(cmd *action.Command) match {
 		best = max(best, c.catchesForm(other))
 	}
 	return best
+}
+
+// phrases matches the rule as written against a command as written, whatever their
+// spacing. Most rules differ in the first words, and a long text is then not copied.
+func (c *commandPattern) phrases(written string) bool {
+	head, _, _ := strings.Cut(c.text, "*")
+	rest := written
+	for want := range strings.FieldsSeq(head) {
+		var found bool
+		if rest, found = strings.CutPrefix(strings.TrimSpace(rest), want); !found {
+			return false
+		}
+	}
+	return phrase(c.text, squeeze(written))
+}
+
+// opens reports whether words begin with the rule's, up to its first wildcard.
+func (c *commandPattern) opens(words []string) bool {
+	for i, want := range c.words {
+		if strings.Contains(want, "*") {
+			break
+		} else if i >= len(words) || words[i] != want {
+			return false
+		}
+	}
+	return true
 }
 
 func (c *commandPattern) catchesForm(cmd *action.Command) match {
@@ -281,7 +307,7 @@ func (c *commandPattern) allows(cmd *action.Command, base string) bool {
 		absolute(base, name) == absolute(cmd.Dir, words[0]) {
 		words = append([]string{name}, words[1:]...)
 	}
-	return phrase(c.joined, joinWords(words)) || c.allowsForm(cmd) || cmd.Same != nil && c.allowsForm(cmd.Same)
+	return c.opens(words) && phrase(c.joined, joinWords(words)) || c.allowsForm(cmd) || cmd.Same != nil && c.allowsForm(cmd.Same)
 }
 
 func absolute(dir, name string) string {

@@ -178,3 +178,11 @@ func BenchmarkText(b *testing.B) {
 		})
 	}
 }
+
+func TestTheShortestTokenOfEachShapeIsFound(t *testing.T) {
+	for _, s := range shapes {
+		if got := Text("a " + s.prefix + strings.Repeat("7", s.least) + " b"); got != "a "+Mark+" b" {
+			t.Errorf("%s: %s", s.prefix, got)
+		}
+	}
+}

@@ -25,8 +25,19 @@ var shapes = [...]shape{
 	{"eyJ", 24, ".="}, // a JSON Web Token, or other JSON in base64
 }
 
+// minToken is the length of the shortest token.
+const minToken = 15
+
+// mayBeToken spares most words of prose the table, since no token holds a space.
+func mayBeToken(text string) bool {
+	return len(text) >= minToken && strings.IndexByte(text[:minToken], ' ') < 0
+}
+
 // tokenLength returns the length of the token that text starts with, or 0.
 func tokenLength(text string) int {
+	if !mayBeToken(text) {
+		return 0
+	}
 	for i := range shapes {
 		s := &shapes[i]
 		if text[0] != s.prefix[0] || !strings.HasPrefix(text, s.prefix) {
