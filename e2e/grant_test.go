@@ -23,8 +23,7 @@ func TestGrantBindsTheSession(t *testing.T) {
 	}
 
 	grant := strings.TrimSpace(u.run("", verge(t), "grant", "--purpose", "Fix the API", "--scope", "Edit(apps/api/**)", "--scope", "Bash(stray)", "--scope", "Bash(suite *)"))
-	u.write("confined", fmt.Sprintf("#!/bin/sh\nexec %q run --grant %s -- %q \"$@\"\n", verge(t), grant[:6], u.client))
-	u.client = filepath.Join(u.home, "confined")
+	u.launchUnder(verge(t), grant[:6])
 	// This stands for a user who revokes the grant while a command runs.
 	u.write("bin/suite", "#!/usr/bin/env python3\nimport os, time\nopen('apps/api/started', 'w')\n"+
 		"while not os.path.exists('apps/api/revoked'): time.sleep(0.05)\n")
@@ -50,6 +49,12 @@ func TestGrantBindsTheSession(t *testing.T) {
 	}
 }
 
+// launchUnder makes later sessions start through "verge run --grant".
+func (u *user) launchUnder(program, grant string) {
+	u.write("confined", fmt.Sprintf("#!/bin/sh\nexec %q run --grant %s -- %q \"$@\"\n", program, grant, u.client))
+	u.client = filepath.Join(u.home, "confined")
+}
+
 // background starts a script as the user, outside any session, and returns what ends it.
 func (u *user) background(script string) (stop func()) {
 	cmd := exec.CommandContext(u.Context(), "sh", "-c", script)
@@ -62,6 +67,8 @@ func TestNamedApproversOutrankThePrompt(t *testing.T) {
 	u := newUser(t, "webapp")
 	me := strings.TrimSpace(u.run("", "id", "-un"))
 	u.write(".config/verge/policy.yaml", fmt.Sprintf("version: 1\nask: [{rule: 'Bash(mytool deploy *)', approvers: [%q]}]\n", me))
+	// Nobody approves their own agent's call, so this one acts for someone else.
+	u.launchUnder(verge(t), strings.TrimSpace(u.run("", verge(t), "grant", "--user", "ana", "--scope", "*")))
 	// The user would say yes at the client's prompt, but is never shown one.
 	deploy := bash("mytool deploy one", denied, "verge approve a")
 	deploy.Approve = true

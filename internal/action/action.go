@@ -40,7 +40,7 @@ type Needs struct {
 	// satisfies none.
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Expires is the shortest lifetime that a matching rule gives an approval, or 0.
-	Expires time.Duration `json:"expires,omitzero,format:units"`
+	Expires Span `json:"expires,omitzero"`
 	// Grant is set when a rule requires a grant. Without one, policy denies.
 	Grant bool `json:"grant,omitzero"`
 	// Budgets are those that the call counts against.
@@ -56,6 +56,21 @@ type Needs struct {
 	SensitiveRead bool `json:"sensitiveRead,omitzero"`
 	// SafeRead is set for a described operation that only reads, nothing sensitive.
 	SafeRead bool `json:"safeRead,omitzero"`
+}
+
+// Span is a length of time, which JSON shows as text such as "1h30m0s".
+type Span time.Duration
+
+func (s Span) String() string { return time.Duration(s).String() }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (s Span) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Span) UnmarshalText(text []byte) error {
+	d, err := time.ParseDuration(string(text))
+	*s = Span(d)
+	return err
 }
 
 // Authority reports whether a rule demands something that only stored state can give.
@@ -79,8 +94,8 @@ type Budget struct {
 	// Name speaks of the budget in a message.
 	Name string `json:"name"`
 	// Count and Amount, an exact decimal, are the limits. Zero and "" set none.
-	Count  int64         `json:"count,omitzero"`
-	Amount string        `json:"amount,omitempty"`
-	Per    time.Duration `json:"per,format:units"`
-	Source Source        `json:"source,omitzero"`
+	Count  int64  `json:"count,omitzero"`
+	Amount string `json:"amount,omitempty"`
+	Per    Span   `json:"per"`
+	Source Source `json:"source,omitzero"`
 }

@@ -165,7 +165,7 @@ func (a *Approval) Approve(now time.Time, vote Vote, chain Chain) error {
 		return a.closed()
 	}
 	if len(a.approvers()) > 0 && a.isRequester(vote) {
-		return fmt.Errorf("%w: it was made for %q; ask another of %q", ErrSelfApproval, vote.By, a.approvers())
+		return fmt.Errorf("%w: it was made for %q; ask someone else among %q", ErrSelfApproval, vote.By, a.approvers())
 	}
 	if err := a.checkApprover(vote); err != nil {
 		return err

@@ -86,7 +86,7 @@ type Store interface {
 	// if ctx has ended.
 	Finish(ctx context.Context, now time.Time, id string, outcome Outcome) (Dispatch, error)
 	// Reconcile settles an unknown or unobserved dispatch as succeeded or failed,
-	// on the word of the observer or person in outcome.By.
+	// on the word of the observer or person in outcome.By. It also takes a release.
 	Reconcile(ctx context.Context, now time.Time, id string, outcome Outcome) (Dispatch, error)
 
 	// Resolve returns the one id of its kind that is, or begins with, prefix.
@@ -116,6 +116,15 @@ func (k Kind) NewID() string { return string(k[:1]) + strings.ToLower(rand.Text(
 // Short returns enough of an id for a person to name it. Messages that an agent
 // may read show grants so, since the whole id of an ancestor would lend its authority.
 func Short(id string) string { return id[:min(len(id), 9)] }
+
+// ShortIDs returns each id as [Short] does.
+func ShortIDs(ids []string) []string {
+	var short []string
+	for _, id := range ids {
+		short = append(short, Short(id))
+	}
+	return short
+}
 
 // digest hashes each part behind its length, so that no text can move from one
 // part to the next unnoticed.

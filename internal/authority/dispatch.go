@@ -9,7 +9,7 @@ import (
 // State is what is known of a call that was claimed.
 type State string
 
-// Every state but Failed keeps what the call spent.
+// Every state but Failed keeps what the call spent, unless that is [Outcome.Released].
 const (
 	InFlight  State = "in_flight"
 	Succeeded State = "succeeded"
@@ -23,7 +23,7 @@ const (
 
 // Outcome is a report on a call.
 type Outcome struct {
-	// State is Succeeded, Failed or Unknown.
+	// State is Succeeded, Failed or Unknown, but see Released.
 	State State `json:"state"`
 	// Receipt is what the tool returned, saved for calls that join or repeat.
 	Receipt []byte `json:"receipt,omitempty"`
@@ -31,7 +31,13 @@ type Outcome struct {
 	Detail string `json:"detail,omitzero"`
 	// By names the observer or person who reconciled the call.
 	By string `json:"by,omitzero"`
+	// Released, beside Unobserved, gives back what a call spent that is presumed not
+	// to have run. Any later report or reconciliation overrules that.
+	Released bool `json:"released,omitzero"`
 }
+
+// Counts reports whether the call counts against budgets and grants.
+func (o Outcome) Counts() bool { return o.State != Failed && !o.Released }
 
 // Dispatch is the durable intent to run one call, and what came of it.
 type Dispatch struct {
@@ -98,7 +104,7 @@ func (d Dispatch) At(now time.Time, alive func(owner string) bool) Dispatch {
 // receipt proves that wrong.
 func (d *Dispatch) Finish(now time.Time, outcome Outcome) error {
 	switch {
-	case outcome.State != Succeeded && outcome.State != Failed && outcome.State != Unknown:
+	case outcome.State != Succeeded && outcome.State != Failed && outcome.State != Unknown, outcome.Released:
 		return fmt.Errorf("%w: an outcome is succeeded, failed or unknown, not %q", ErrInvalid, outcome.State)
 	case d.Reconciled && outcome.State == Succeeded:
 	case d.settled() && d.State == outcome.State:
@@ -115,7 +121,11 @@ func (d *Dispatch) Finish(now time.Time, outcome Outcome) error {
 // Reconcile applies the word of an observer or person.
 func (d *Dispatch) Reconcile(now time.Time, outcome Outcome) error {
 	switch {
-	case outcome.State != Succeeded && outcome.State != Failed:
+	case outcome.Released && outcome.State == Unobserved:
+		if d.State != Unobserved || !d.Ended.IsZero() {
+			return fmt.Errorf("%w: %s has been reported on", ErrSettled, Short(d.ID))
+		}
+	case outcome.State != Succeeded && outcome.State != Failed, outcome.Released:
 		return fmt.Errorf("%w: reconcile a call as succeeded or failed, not %q", ErrInvalid, outcome.State)
 	case d.State == InFlight:
 		return fmt.Errorf("%w: wait for it, or until %s", ErrInFlight, stamp(d.Deadline))

@@ -26,8 +26,8 @@ func (a *app) approvalsCommand() *cobra.Command {
 			}
 			approvals, err := d.Approvals(ctx, all)
 			for _, approval := range approvals {
-				if a.json {
-					a.printApprovalJSON(approval)
+				if approval = listedApproval(approval); a.json {
+					a.out.object(approval)
 				} else {
 					a.out.line("%s  %s  %-8s  %s", dim.of(localTime(approval.Created)), bold.of(authority.Short(approval.ID)), approval.State, requestText(approval.Request))
 				}
@@ -40,11 +40,6 @@ func (a *app) approvalsCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list answered, used and expired requests too")
 	return cmd
-}
-
-func (a *app) printApprovalJSON(approval authority.Approval) {
-	approval.Request, approval.Chain = withoutWholeGrants(approval.Request, approval.Chain)
-	a.out.object(approval)
 }
 
 func (a *app) approveCommand() *cobra.Command {
@@ -130,7 +125,7 @@ func (a *app) answered(approval authority.Approval, err error) error {
 	switch {
 	case err != nil:
 	case a.json:
-		a.printApprovalJSON(approval)
+		a.out.object(listedApproval(approval))
 	default:
 		a.out.line("%s", answerText(approval))
 	}

@@ -3,11 +3,15 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/ledger"
+	"github.com/verge/verge/internal/redact"
 )
 
 // desk is what the commands on grants, approvals and outcomes work with.
@@ -37,15 +41,50 @@ func (a *app) atDesk(work func(ctx context.Context, d desk, args []string) error
 	}
 }
 
-// withoutWholeGrants shortens the ids in a request. An agent may list approvals,
-// and a grant's whole id would lend it that grant's authority.
-func withoutWholeGrants(r authority.Request, chain []string) (authority.Request, []string) {
-	var short []string
-	for _, id := range chain {
-		short = append(short, authority.Short(id))
+// listing takes out of one entry of a list what an agent, who may read the list,
+// must not learn: secrets, and the whole id of a grant, which lends its authority.
+// Only whoever is about to answer a call sees it in full.
+type listing struct{ secrets redact.Redactor }
+
+func (l *listing) text(text string) string { return l.secrets.Clip(text, len(text)) }
+
+func (l *listing) request(r authority.Request) authority.Request {
+	r.Grant, r.Arguments = authority.Short(r.Grant), ledger.Redacted(r.Arguments, &l.secrets)
+	r.Target, r.Purpose, r.Parties = l.text(r.Target), l.text(r.Purpose), slices.Clone(r.Parties)
+	for i, party := range r.Parties {
+		r.Parties[i] = l.text(party)
 	}
-	r.Grant = authority.Short(r.Grant)
-	return r, short
+	return r
+}
+
+func (l *listing) vote(v authority.Vote) authority.Vote {
+	v.Comment, v.Evidence = l.text(v.Comment), maps.Clone(v.Evidence)
+	for field, value := range v.Evidence {
+		if v.Evidence[field] = l.text(value); redact.SecretName(field) {
+			v.Evidence[field] = redact.Mark
+		}
+	}
+	return v
+}
+
+func listedApproval(a authority.Approval) authority.Approval {
+	var l listing
+	a.Request, a.Chain, a.Votes = l.request(a.Request), authority.ShortIDs(a.Chain), slices.Clone(a.Votes)
+	a.Reason = l.text(a.Reason)
+	for i, vote := range a.Votes {
+		a.Votes[i] = l.vote(vote)
+	}
+	if a.Rejection != nil {
+		a.Rejection = new(l.vote(*a.Rejection))
+	}
+	return a
+}
+
+func listedDispatch(d authority.Dispatch) authority.Dispatch {
+	var l listing
+	d.Request, d.Chain = l.request(d.Request), authority.ShortIDs(d.Chain)
+	d.Detail, d.Receipt = l.text(d.Detail), nil
+	return d
 }
 
 // grantChain returns the grant whose id begins so, and its ancestors, if they

@@ -8,6 +8,9 @@ import (
 )
 
 // withStore gives a gate this machine's authority store, and the schema checks.
-func withStore() gate.Options { return gate.Options{Store: sqlite.Open, Schemas: schema.Compile} }
+// An agent that nobody else vouches for acts for the account that runs it.
+func withStore() gate.Options {
+	return gate.Options{Store: sqlite.Open, Schemas: schema.Compile, Account: accountName}
+}
 
 func hookDoor() hook.Door { return hook.Door{Gate: withStore()} }

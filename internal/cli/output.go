@@ -87,7 +87,7 @@ func (p *printer) text(format string, args ...any) {
 // object prints v as one line of JSON. Characters that could steer a terminal
 // are written as escapes, which leaves the value unchanged.
 func (p *printer) object(v any) {
-	data, err := json.Marshal(v, json.Deterministic(true), json.ExperimentalSupportFormatTag(true), jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		p.err = err
 		return

@@ -71,7 +71,7 @@ func (a *app) listUnknown(ctx context.Context, d desk) error {
 }
 
 func (a *app) printDispatch(d authority.Dispatch) {
-	if d.Request, d.Chain = withoutWholeGrants(d.Request, d.Chain); a.json {
+	if d = listedDispatch(d); a.json {
 		a.out.object(d)
 		return
 	}

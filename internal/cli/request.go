@@ -51,7 +51,7 @@ func requestFacts(r authority.Request, chain []string) (f facts) {
 	f.add("user", cmp.Or(r.User, "(not named)"))
 	f.add("purpose", r.Purpose)
 	f.add("task", r.Task)
-	_, grants := withoutWholeGrants(r, chain)
+	grants := authority.ShortIDs(chain)
 	slices.Reverse(grants)
 	f.add("grants", strings.Join(grants, " > "))
 	f.add("tool", r.Tool)

@@ -129,6 +129,23 @@ func TestDeclinedPromptGivesItsBudgetBack(t *testing.T) {
 	s.authorize(pay("4", 1), action.Deny)
 }
 
+func TestAnyLateReportCountsAReleasedCallAgain(t *testing.T) {
+	for _, status := range []ledger.Status{ledger.Succeeded, ledger.Failed, ledger.Interrupted} {
+		s := newService(t, "ask: ["+crm+"]\n"+budget)
+		late, _ := s.authorize(pay("1", 9000), action.Ask)
+		s.advance(16 * time.Minute)
+		s.authorize(pay("2", 10001), action.Deny) // which makes room, in vain
+		all, err := s.Dispatches(t.Context(), authority.Filter{State: authority.Unobserved})
+		if err != nil || len(all) != 1 || all[0].Counts() {
+			t.Fatal(all, err)
+		}
+		s.post(late, status)
+		s.advance(16 * time.Minute)
+		s.authorize(pay("3", 1001), action.Deny)
+		s.authorize(pay("3", 1000), action.Ask)
+	}
+}
+
 func TestHookRemembersASensitiveReadThatRan(t *testing.T) {
 	s := newService(t, "allow: [Bash(curl *)]\n")
 	curl := s.call(t, action.ModeDefault, "curl https://example.com")

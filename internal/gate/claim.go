@@ -41,11 +41,14 @@ func (g *Gate) settle(ctx context.Context, t *Ticket, how attempt) {
 	if t.ID == "" {
 		t.ID = ledger.NewID()
 	}
+	if t.Call.User == "" && g.options.Account != nil {
+		t.account = g.options.Account()
+	}
 	store, err := g.store(ctx)
 	if err == nil {
 		err = g.put(ctx, store, t, how)
 	}
-	if errors.Is(err, authority.ErrBudget) && g.releaseDeclined(ctx, store) {
+	if errors.Is(err, authority.ErrBudget) && g.releaseDeclined(ctx) {
 		err = g.put(ctx, store, t, how)
 	}
 	switch {
@@ -122,7 +125,7 @@ func (g *Gate) usedBy(ctx context.Context, store authority.Store, claim authorit
 
 func (g *Gate) ask(t *Ticket) *authority.Ask {
 	needs := t.Decision.Needs
-	ask := &authority.Ask{Lifetime: needs.Expires}
+	ask := &authority.Ask{Lifetime: time.Duration(needs.Expires)}
 	for _, required := range needs.Approvals {
 		ask.Requirements = append(ask.Requirements, authority.Requirement{Approvers: required.Approvers, Quorum: required.Quorum})
 		ask.Evidence = append(ask.Evidence, required.Evidence...)

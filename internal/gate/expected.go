@@ -83,22 +83,24 @@ func forget(path string) error {
 	return nil
 }
 
+// release gives back what a hook claimed for a call, which stays unobserved.
+func (s *shared) release(ctx context.Context, dispatch, why string) error {
+	_, err := s.reconcile(ctx, dispatch, authority.Outcome{State: authority.Unobserved, Released: true, By: "verge", Detail: why})
+	return err
+}
+
 // releaseDeclined gives back what was reserved for prompts that nobody accepted,
 // and reports whether there was any. It runs when a budget is in the way, and what
 // it cannot release stays spent. A late Post event counts the call again.
-func (s *shared) releaseDeclined(ctx context.Context, store authority.Store) (released bool) {
+func (s *shared) releaseDeclined(ctx context.Context) (released bool) {
 	entries, _ := os.ReadDir(s.expectedFolder())
 	for _, entry := range entries {
 		path, now := filepath.Join(s.expectedFolder(), entry.Name()), s.options.Now()
 		switch e, _ := readExpected(path); {
 		case e == nil || now.Sub(e.Since) < promptWait:
 		case e.Prompted && e.Trail.Dispatch != "":
-			outcome := authority.Outcome{State: authority.Failed, By: "verge", Detail: "the client never reported on it, so its prompt counts as declined"}
-			dispatch, err := store.Reconcile(ctx, now, e.Trail.Dispatch, outcome)
-			if err == nil {
-				r := s.dispatchRecord(ledger.KindReconciliation, dispatch, outcome)
-				r.Status = ledger.Unobserved
-				released = s.record(r) == nil || released
+			if err := s.release(ctx, e.Trail.Dispatch, "the client has not reported on it, so its prompt counts as declined"); err == nil {
+				released = true
 			} else if errors.Is(err, authority.ErrNotFound) {
 				_ = forget(path)
 			}

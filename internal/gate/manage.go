@@ -124,12 +124,16 @@ func (g *Gate) Reconcile(ctx context.Context, id string, outcome authority.Outco
 	if strings.TrimSpace(outcome.By) == "" {
 		return authority.Dispatch{}, fmt.Errorf("%w: a reconciliation needs the name of who found out", authority.ErrInvalid)
 	}
-	return stored(ctx, g.shared, func(store authority.Store, now time.Time) (authority.Dispatch, error) {
+	return g.reconcile(ctx, id, outcome)
+}
+
+func (s *shared) reconcile(ctx context.Context, id string, outcome authority.Outcome) (authority.Dispatch, error) {
+	return stored(ctx, s, func(store authority.Store, now time.Time) (authority.Dispatch, error) {
 		dispatch, err := store.Reconcile(ctx, now, id, outcome)
 		if err != nil {
 			return dispatch, err
 		}
-		return dispatch, g.record(g.dispatchRecord(ledger.KindReconciliation, dispatch, outcome))
+		return dispatch, s.record(s.dispatchRecord(ledger.KindReconciliation, dispatch, outcome))
 	})
 }
 

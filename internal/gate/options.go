@@ -28,6 +28,9 @@ type Options struct {
 	// Permissive lets a dispatched call that no rule covers run, if it is a
 	// described read of nothing sensitive. Otherwise it is held for approval.
 	Permissive bool
+	// Account, if set, names the person that a call acts for when neither the call
+	// nor a grant says. It is asked only for a call that goes to the store.
+	Account func() string
 
 	// Load, Append and Now default to config.Load, ledger.Append and time.Now.
 	// Load is called again whenever one of its set's Sources changes.

@@ -16,7 +16,7 @@ import (
 // recalled returns the call and trail of a request in the store.
 func recalled(r authority.Request, chain []string, session, id, actionID string) (action.Call, ledger.Trail) {
 	return action.Call{Session: session, ID: id, Agent: r.Agent, User: r.User, Task: r.Task, Tool: r.Tool, Input: r.Arguments, Dir: r.Dir},
-		ledger.Trail{Action: actionID, Purpose: r.Purpose, Chain: shortIDs(chain), Operation: r.Operation, Amount: string(r.Amount), Policy: r.Policy}
+		ledger.Trail{Action: actionID, Purpose: r.Purpose, Chain: authority.ShortIDs(chain), Operation: r.Operation, Amount: string(r.Amount), Policy: r.Policy}
 }
 
 // approvalRecord records a request for approval, or with a vote one answer to it.
@@ -60,7 +60,7 @@ func (s *shared) recordGrant(ctx context.Context, store authority.Store, kind le
 		limits = append(limits, "amount "+string(amount))
 	}
 	trail := ledger.Trail{
-		Purpose: grant.Purpose, Chain: shortIDs(chain), Scope: grant.Scope, Limits: strings.Join(limits, ", "), Expires: grant.Expires.Format(time.RFC3339),
+		Purpose: grant.Purpose, Chain: authority.ShortIDs(chain), Scope: grant.Scope, Limits: strings.Join(limits, ", "), Expires: grant.Expires.Format(time.RFC3339),
 	}
 	if by != "" {
 		trail.By = []string{by}

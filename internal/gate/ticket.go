@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,6 +41,8 @@ type Ticket struct {
 	judge   *policy.Judge
 	// cause is the error behind a refusal that no rule made.
 	cause error
+	// account is who the call acts for, if it names no user.
+	account string
 	// asked is set when this ticket opened its approval.
 	asked bool
 }
@@ -114,7 +117,7 @@ func (t *Ticket) claim() authority.Claim {
 	call, needs, a := t.Call, t.Decision.Needs, t.Decision.Action
 	claim := authority.Claim{
 		Request: authority.Request{
-			Agent: call.Agent, User: call.User, Task: call.Task, Grant: call.Grant,
+			Agent: call.Agent, User: cmp.Or(call.User, t.account), Task: call.Task, Grant: call.Grant,
 			Tool: a.Tool, Operation: a.Operation, Target: a.Target, Arguments: a.Arguments,
 			Definition: a.Definition, Policy: a.Policy,
 			Effect: string(a.Effect), Amount: authority.Amount(a.Amount), Environment: a.Environment,
@@ -136,7 +139,7 @@ func (t *Ticket) claim() authority.Claim {
 	}
 	for _, b := range needs.Budgets {
 		claim.Budgets = append(claim.Budgets, authority.Budget{
-			Key: b.Key, Name: b.Name, Per: b.Per, Limits: authority.Limits{Count: b.Count, Amount: authority.Amount(b.Amount)},
+			Key: b.Key, Name: b.Name, Per: time.Duration(b.Per), Limits: authority.Limits{Count: b.Count, Amount: authority.Amount(b.Amount)},
 		})
 	}
 	return claim
@@ -158,7 +161,7 @@ func withoutDescription(arguments jsontext.Value) jsontext.Value {
 
 // trail returns the ticket's place in the life cycle, for the ledger.
 func (t *Ticket) trail() ledger.Trail {
-	trail := ledger.Trail{Action: t.ID, Chain: shortIDs(t.chain.IDs())}
+	trail := ledger.Trail{Action: t.ID, User: t.account, Chain: authority.ShortIDs(t.chain.IDs())}
 	if len(t.chain) > 0 {
 		trail.Purpose = t.chain[0].Purpose
 	} else if t.Call.Grant != "" {
@@ -183,14 +186,6 @@ func (t *Ticket) on(r *ledger.Record) *ledger.Record {
 		target = a.Target
 	}
 	return r.On(t.trail(), target)
-}
-
-func shortIDs(ids []string) []string {
-	var short []string
-	for _, id := range ids {
-		short = append(short, authority.Short(id))
-	}
-	return short
 }
 
 func voters(a *authority.Approval) []string {

@@ -15,7 +15,6 @@ import (
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/exact"
-	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/session"
 )
 
@@ -141,16 +140,7 @@ func (g *Gate) takeOver(ctx context.Context, call action.Call) {
 	if e.Trail.Dispatch = ""; g.saveExpected(call, *e) != nil {
 		return
 	}
-	outcome := authority.Outcome{State: authority.Failed, By: "verge", Detail: "the gateway took the call over from the hook, and counts it instead"}
-	_, _ = stored(ctx, g.shared, func(store authority.Store, now time.Time) (authority.Dispatch, error) {
-		d, err := store.Reconcile(ctx, now, dispatch, outcome)
-		if err != nil {
-			return d, err
-		}
-		r := g.dispatchRecord(ledger.KindReconciliation, d, outcome)
-		r.Status = ledger.Unobserved
-		return d, g.record(r)
-	})
+	_ = g.release(ctx, dispatch, "the gateway took the call over from the hook, and counts it instead")
 }
 
 // coverPass lets the client's prompt or mode stand for a rule, as it does at the hook.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,16 +44,36 @@ type summary struct {
 	target  string
 	// rank is the place in targetKeys of the member that target came from.
 	rank int
+	keep kept
+}
+
+// kept bounds a summary: the bytes of a string, of a name or number and of the
+// whole, its depth, and whether it holds what a tool writes to a file.
+type kept struct {
+	text, name, size, depth int
+	content                 bool
 }
 
 // summarize returns the summary of an input, and its target. Input that is not
 // JSON has neither, since nothing says which part of it is safe to keep.
 func summarize(input []byte, secrets *redact.Redactor) (jsontext.Value, string) {
+	return kept{maxString, maxName, maxInput, maxDepth, false}.of(input, secrets)
+}
+
+// Redacted returns all of an input but its secrets, or nil if it is not JSON.
+func Redacted(input []byte, secrets *redact.Redactor) jsontext.Value {
+	n := len(input)
+	whole, _ := kept{n, n, math.MaxInt, n, true}.of(input, secrets)
+	return whole
+}
+
+func (keep kept) of(input []byte, secrets *redact.Redactor) (jsontext.Value, string) {
 	s := summary{
 		// The decoder reads a bytes.Buffer in place.
 		dec:     jsontext.NewDecoder(bytes.NewBuffer(input), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
 		secrets: secrets,
 		rank:    len(targetKeys),
+		keep:    keep,
 	}
 	if _, err := s.value(""); err != nil {
 		return nil, ""
@@ -67,8 +88,8 @@ func summarize(input []byte, secrets *redact.Redactor) (jsontext.Value, string) 
 // text if it is a string.
 func (s *summary) value(key string) (string, error) {
 	kind, depth := s.dec.PeekKind(), s.dec.StackDepth()
-	secret, content := redact.SecretName(key), carriesContent(key)
-	if (kind == '{' || kind == '[') && depth < maxDepth && !secret && !content {
+	secret, content := redact.SecretName(key), !s.keep.content && carriesContent(key)
+	if (kind == '{' || kind == '[') && depth < s.keep.depth && !secret && !content {
 		return "", s.members(kind == '{')
 	}
 	raw, err := s.dec.ReadValue()
@@ -77,15 +98,15 @@ func (s *summary) value(key string) (string, error) {
 	}
 	text := ""
 	switch {
-	case kind == 't' || kind == 'f' || kind == 'n', kind == '0' && !secret && len(raw) <= maxName:
+	case kind == 't' || kind == 'f' || kind == 'n', kind == '0' && !secret && len(raw) <= s.keep.name:
 		s.out = append(s.out, raw...)
 	case secret:
 		s.out = appendString(s.out, redact.Mark)
 	case content || kind != '"':
 		s.out = appendString(s.out, "["+strconv.Itoa(len(raw))+" bytes of JSON]")
 	default:
-		text = unquoteStart(raw, maxString+redact.Lookahead)
-		s.out = appendString(s.out, s.secrets.Clip(text, maxString))
+		text = unquoteStart(raw, s.keep.text+redact.Lookahead)
+		s.out = appendString(s.out, s.secrets.Clip(text, s.keep.text))
 		if rank := slices.Index(targetKeys[:s.rank], key); depth == 1 && rank >= 0 {
 			s.target, s.rank = s.secrets.Clip(text, maxText), rank
 		}
@@ -103,7 +124,7 @@ func (s *summary) members(object bool) error {
 		return err
 	}
 	s.out = append(s.out, brackets[0])
-	var names []string
+	names := map[string]bool{}
 	// label is a string that names the value after it, as in ["--token", "x"]
 	// and {"name": "TOKEN", "value": "x"}.
 	label, omitted := "", 0
@@ -114,14 +135,14 @@ func (s *summary) members(object bool) error {
 			if err != nil {
 				return err
 			}
-			key = unquoteStart(raw, maxName+redact.Lookahead)
+			key = unquoteStart(raw, s.keep.name+redact.Lookahead)
 		}
 		// Padding must not push the target out.
-		keep := len(s.out) < maxInput || s.dec.StackDepth() == 1 && slices.Contains(targetKeys[:s.rank], key)
+		keep := len(s.out) < s.keep.size || s.dec.StackDepth() == 1 && slices.Contains(targetKeys[:s.rank], key)
 		name := ""
 		if object && keep {
-			name = s.secrets.Clip(key, maxName)
-			keep = name != "…" && !slices.Contains(names, name)
+			name = s.secrets.Clip(key, s.keep.name)
+			keep = name != "…" && !names[name]
 		}
 		if !keep {
 			omitted++
@@ -132,7 +153,7 @@ func (s *summary) members(object bool) error {
 		}
 		s.separate()
 		if object {
-			names = append(names, name)
+			names[name] = true
 			s.out = append(appendString(s.out, name), ':')
 		}
 		if (!object || strings.EqualFold(key, "value")) && redact.SecretName(label) {

@@ -221,7 +221,7 @@ budgets: [{rule: Bash(git push *), count: 3, per: 1d}]
 		pass touch apps/x`)
 	w.who.User, w.who.Grant = "ana", "g"
 	w.expect(t, "allow ship it\nallow cat docs/secret.md\nallow touch apps/x")
-	if needs := w.decide("sh -c 'git -C . push'").Needs; fmt.Sprint(needs.Approvals) != "[{[ops] 1 []} {[] 2 [ticket]}]" || needs.Expires != 2*time.Minute || len(needs.Budgets) != 1 {
+	if needs := w.decide("sh -c 'git -C . push'").Needs; fmt.Sprint(needs.Approvals) != "[{[ops] 1 []} {[] 2 [ticket]}]" || needs.Expires != action.Span(2*time.Minute) || len(needs.Budgets) != 1 {
 		t.Errorf("%+v", needs)
 	}
 	if faults := w.policy.Lint(); len(faults) != 1 || faults[0].Source.String() != "policy:6:32" {

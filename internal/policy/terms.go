@@ -121,7 +121,7 @@ func (p *Policy) addBudgets() {
 		taken[key]++
 		p.budgets = append(p.budgets, budget{action.Budget{
 			Key: digest(key + " " + strconv.Itoa(taken[key]))[:32], Name: strings.TrimSpace(r.Text + " " + r.operation()),
-			Count: b.Count, Amount: b.Amount, Per: b.Per, Source: r.Source,
+			Count: b.Count, Amount: b.Amount, Per: action.Span(b.Per), Source: r.Source,
 		}, &r})
 	}
 }
@@ -148,8 +148,8 @@ func (j *Judge) weigh(r *rule, how match, reasons *[]action.Reason) bool {
 	if len(t.Approvers)+len(t.Evidence)+t.Quorum > 0 {
 		needs.Approvals = append(needs.Approvals, action.Approval{Approvers: t.Approvers, Quorum: max(t.Quorum, 1), Evidence: t.Evidence})
 	}
-	if t.Expires > 0 && (needs.Expires == 0 || t.Expires < needs.Expires) {
-		needs.Expires = t.Expires
+	if expires := action.Span(t.Expires); expires > 0 && (needs.Expires == 0 || expires < needs.Expires) {
+		needs.Expires = expires
 	}
 	return true
 }

@@ -58,11 +58,11 @@ func (t *tx) charge(grants []authority.Grant, amount authority.Amount, change fu
 	return nil
 }
 
-// recount gives back what a failed call spent, or takes it again if the call
+// recount gives back what a failed or released call spent, or takes it again if the call
 // turns out to have happened after all.
 func (t *tx) recount(d authority.Dispatch) error {
-	failed, change := d.State == authority.Failed, authority.Usage.With
-	if failed {
+	released, change := !d.Counts(), authority.Usage.With
+	if released {
 		change = authority.Usage.Without
 	}
 	for _, id := range d.Chain {
@@ -75,5 +75,5 @@ func (t *tx) recount(d authority.Dispatch) error {
 			return err
 		}
 	}
-	return t.exec(`UPDATE spends SET released = $1 WHERE dispatch = $2`, failed, d.ID)
+	return t.exec(`UPDATE spends SET released = $1 WHERE dispatch = $2`, released, d.ID)
 }

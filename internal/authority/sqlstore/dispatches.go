@@ -79,11 +79,11 @@ func (s *Store) settle(ctx context.Context, now time.Time, id string, outcome au
 		if err != nil {
 			return dispatch, err
 		}
-		hadFailed := dispatch.State == authority.Failed
+		counted := dispatch.Counts()
 		if err := apply(&dispatch, now, outcome); err != nil {
 			return dispatch, err
 		}
-		if hadFailed != (dispatch.State == authority.Failed) {
+		if counted != dispatch.Counts() {
 			if err := t.recount(dispatch); err != nil {
 				return dispatch, err
 			}

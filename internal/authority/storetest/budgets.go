@@ -57,6 +57,28 @@ func budgetTests() map[string]func(*world) {
 			w.refuse(pay("4", "9000"), authority.ErrBudget)
 		},
 
+		"a release gives back an unreported call, until any report comes": func(w *world) {
+			release := func(id string, want error) {
+				_, err := w.store.Reconcile(w.Context(), w.now, id, authority.Outcome{State: authority.Unobserved, Released: true})
+				w.is(err, want)
+			}
+			for _, late := range []authority.State{authority.Succeeded, authority.Unknown} {
+				w.pass(25 * time.Hour)
+				claim := pay("1", "9000")
+				claim.Unobserved = true
+				id := w.send(claim)
+				release(id, nil)
+				release(id, authority.ErrSettled)
+				equal(w, w.dispatch(id).State, authority.Unobserved)
+				sent := w.send(pay("2", "9000"))
+				release(sent, authority.ErrSettled)
+				w.finish(sent, authority.Failed, nil)
+				w.finish(id, late, nil)
+				release(id, authority.ErrSettled)
+				w.refuse(pay("3", "1001"), authority.ErrBudget)
+			}
+		},
+
 		"a late receipt takes back what a wrong reconciliation released": func(w *world) {
 			root := w.root(authority.Limits{Count: 1})
 			first := w.send(under(root, pay("1", "9000")))
