@@ -72,6 +72,10 @@ type Set struct {
 	// Tools are the descriptions of tools, strongest file first.
 	Tools   []Tool
 	Budgets []Budget
+	// Servers are the gateway's settings from trusted files, strongest first.
+	Servers []Server
+	// Confined names the servers that other files put in the sandbox.
+	Confined []Name
 	// Degraded is the scope that may continue when authority cannot be validated.
 	Degraded []Rule
 	// Problems are the faults that must stop calls until they are mended.

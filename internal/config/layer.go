@@ -15,6 +15,7 @@ type layer struct {
 	programs    []Program
 	sandbox     Sandbox
 	tools       []Tool
+	servers     []Server
 	budgets     []Budget
 	degraded    []Rule
 	// Each switch holds the place that turns it on.

@@ -10,7 +10,7 @@ import (
 // The keys of each kind of object in a policy file. A test holds them equal to
 // those of docs/policy.schema.json.
 const (
-	policyKeys   = "version allow ask deny agents baseline programs sandbox tools budgets degraded"
+	policyKeys   = "version allow ask deny agents baseline programs sandbox tools servers budgets degraded"
 	ruleKeys     = "rule reason operation when approvers quorum evidence expires grant"
 	agentKeys    = "allow ask deny"
 	baselineKeys = "off"
@@ -44,6 +44,8 @@ func (l *layer) readPolicy(text string) {
 			l.readSandbox(value)
 		case "tools":
 			l.eachName(value, "tools", l.readTool)
+		case "servers":
+			l.eachName(value, "servers", l.readServer)
 		case "budgets":
 			l.readBudgets(value)
 		case "degraded":

@@ -90,6 +90,7 @@ func TestSchemaMatchesParser(t *testing.T) {
 		{defs.get("baseline"), baselineKeys, "baseline: {%s}"},
 		{defs.get("program"), programKeys, "programs: {p: {%s}}"},
 		{defs.get("sandbox"), sandboxKeys, "sandbox: {%s}"},
+		{defs.get("server"), serverKeys, "servers: {s: {%s}}"},
 		{defs.get("credential"), credentialKeys, "sandbox: {credentials: {T: {%s}}}"},
 	} {
 		var keys []string

@@ -217,6 +217,9 @@ func (l *layer) operationGrants() (grants []Name) {
 	for _, tool := range l.tools {
 		grants = append(grants, Name{tool.String(), tool.Source})
 	}
+	for _, server := range l.servers {
+		grants = append(grants, Name{server.String(), server.Source})
+	}
 	for _, rule := range l.degraded {
 		grants = append(grants, Name{"while degraded, " + rule.String(), rule.Source})
 	}
@@ -236,5 +239,13 @@ func (s *Set) poolOperations(l *layer, trusted bool) {
 	}
 	if s.Budgets = append(s.Budgets, l.budgets...); trusted {
 		s.Degraded = append(s.Degraded, l.degraded...)
+		s.Servers = append(s.Servers, l.servers...)
+		return
+	}
+	// Without trust a file can still ask for the sandbox, though it opens nothing there.
+	for _, server := range l.servers {
+		if server.Sandbox {
+			s.Confined = append(s.Confined, Name{server.Name, server.Source})
+		}
 	}
 }
