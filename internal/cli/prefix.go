@@ -47,7 +47,7 @@ func (w workspace) confine(o sandbox.Options, chain authority.Chain) (status int
 	debug.SetGCPercent(launchGC)
 	g, door := gate.Open(w.places, w.project), hookDoor()
 	if len(chain) > 0 {
-		door.Grant = chain[0].ID
+		door.Grant, o.Grant = chain[0].ID, chain[0].ID
 		if o.ReadOnly, err = sandbox.OutsideScope(g, chain); err != nil {
 			return 0, err
 		}
