@@ -22,7 +22,8 @@ func (a *app) doctorCommand() *cobra.Command {
 
 It runs the installed hook on a test call, which must be refused and recorded,
 and names any setting that switches the hook off. It has the sandbox refuse a dummy
-file, and lists what that masks and exempts. The status is 1 if a check fails.`,
+file, and lists what that masks and exempts. It names the MCP servers that bypass the
+gateway, and their credentials that the agent can reach. The status is 1 if a check fails.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !appArmor {
@@ -43,7 +44,7 @@ func (a *app) doctor(ctx context.Context) error {
 		return err
 	}
 	wiring := hook.Survey(w.places, w.project)
-	findings := slices.Concat(setup.Inspect(wiring), setup.Prove(wiring), examineSandbox(w, wiring), examineStore(ctx, w))
+	findings := slices.Concat(setup.Inspect(wiring), setup.Prove(wiring), examineSandbox(w, wiring), examineStore(ctx, w), examineServers(w, wiring.Gate))
 	for _, status := range []setup.Status{setup.OK, setup.Note, setup.Warn, setup.Fail} {
 		for _, finding := range findings {
 			switch {

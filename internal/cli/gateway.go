@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"os/signal"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/mcp"
+	"github.com/verge/verge/internal/sandbox"
 )
 
 // minToken is the shortest token that is accepted, since nothing slows a guesser down.
@@ -46,7 +46,7 @@ A call that no rule covers runs if it is a described read. Any other waits for
 			if err := f.check(args); err != nil {
 				return fmt.Errorf("%w\nRun 'verge gateway --help' for usage", err)
 			}
-			return a.gateway(cmd, f, args)
+			return a.gateway(cmd, f)
 		},
 	}
 	flags := cmd.Flags()
@@ -58,6 +58,7 @@ A call that no rule covers runs if it is a described read. Any other waits for
 	flags.StringVar(&f.grant, "grant", "", "make every call under the grant with this `ID`")
 	flags.DurationVar(&f.hold, "hold", 45*time.Second, "how long a call waits for approval; most clients give up at 60s")
 	flags.DurationVar(&f.timeout, "timeout", authority.DefaultLease, "how long the server may take over a request")
+	upstreamFlags(flags)
 	a.policyFlag(cmd)
 	return cmd
 }
@@ -99,10 +100,22 @@ func (f gatewayFlags) token() (string, error) {
 	return token, nil
 }
 
-func (a *app) gateway(cmd *cobra.Command, f gatewayFlags, command []string) error {
+func (a *app) gateway(cmd *cobra.Command, f gatewayFlags) error {
 	w, err := a.workspace()
 	if err != nil {
 		return err
+	}
+	if status, inside, err := sandbox.GatewayOutside(w.places.State, os.Args[1:]); inside && err == nil && status != 0 {
+		return exitStatus(status)
+	} else if inside {
+		return err
+	}
+	parole, err := sandbox.OnParole()
+	if err != nil {
+		return err
+	}
+	if w = w.paroled(parole); parole != nil && parole.Grant != "" {
+		f.grant, cmd.Flags().Lookup("grant").Changed = parole.Grant, true
 	}
 	token, err := f.token()
 	if err != nil {
@@ -134,16 +147,8 @@ func (a *app) gateway(cmd *cobra.Command, f gatewayFlags, command []string) erro
 	if err := gateway.Gate.ExpectHooks(); err != nil {
 		gateway.Log(err.Error() + "; run verge doctor")
 	}
-	gateway.Upstream = func(_ context.Context, degraded bool) (mcp.Target, error) {
-		if degraded {
-			return mcp.Target{}, errors.New("the server has no read-only credential, so it is stopped")
-		}
-		if len(command) == 0 {
-			return mcp.Target{URL: f.upstream}, nil
-		}
-		child := exec.Command(command[0], command[1:]...)
-		child.Stderr = cmd.ErrOrStderr()
-		return mcp.Target{Command: child}, nil
+	if err := w.keep(gateway, cmd.Flags(), parole); err != nil {
+		return err
 	}
 
 	// With SIGPIPE caught, a client that has gone is a failed write, and calls in flight still get their records.

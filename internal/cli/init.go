@@ -21,21 +21,23 @@ import (
 )
 
 func (a *app) initCommand() *cobra.Command {
-	var managed, noSandbox bool
+	var managed, noSandbox, noWrap bool
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Install Verge as a hook of Claude Code",
 		Long: `Install Verge as a hook of Claude Code, for all your projects. Where the machine
-supports it, each command of the agent then runs in the sandbox.
+supports it, each command of the agent then runs in the sandbox. It also offers to
+put your MCP servers behind the gateway.
 
 It shows the change first, keeps a backup and leaves the rest of your settings
 as they are. Run it again to upgrade or repair; 'verge uninstall' undoes it.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return a.install(managed, !noSandbox) },
+		RunE: func(*cobra.Command, []string) error { return a.install(managed, !noSandbox, !noWrap && !managed) },
 	}
 	a.yesFlag(cmd)
 	cmd.Flags().BoolVar(&managed, "managed", false, "install for every user, where no repository can switch it off (needs root)")
 	cmd.Flags().BoolVar(&noSandbox, "no-sandbox", false, "do not run the agent's commands in the sandbox")
+	cmd.Flags().BoolVar(&noWrap, "no-wrap", false, "leave your MCP servers as they are")
 	return cmd
 }
 
@@ -58,19 +60,25 @@ func setupTarget(places config.Places, managed bool) setup.Target {
 
 // setupResult is what init and uninstall print with --json.
 type setupResult struct {
-	Changed  bool            `json:"changed"`
-	Settings string          `json:"settings"`
-	Program  string          `json:"program"`
-	Backup   string          `json:"backup,omitempty"`
-	Findings []setup.Finding `json:"findings,omitempty"`
-	Samples  []sampleVerdict `json:"samples,omitempty"`
+	Changed  bool                 `json:"changed"`
+	Settings string               `json:"settings"`
+	Program  string               `json:"program"`
+	Backup   string               `json:"backup,omitempty"`
+	Findings []setup.Finding      `json:"findings,omitempty"`
+	Samples  []sampleVerdict      `json:"samples,omitempty"`
+	Servers  []setup.ServerChange `json:"servers,omitempty"`
+}
+
+// addServers notes what became of the MCP servers.
+func (r *setupResult) addServers(changes []setup.ServerChange) {
+	r.Servers, r.Changed = changes, r.Changed || !(&setup.ServerPlan{Changes: changes}).Empty()
 }
 
 func resultOf(plan *setup.Plan) setupResult {
 	return setupResult{Changed: !plan.Empty(), Settings: plan.Settings, Program: plan.Program(), Backup: plan.Backup}
 }
 
-func (a *app) install(managed, confine bool) error {
+func (a *app) install(managed, confine, wrap bool) error {
 	w, err := a.workspace()
 	if err != nil {
 		return err
@@ -88,6 +96,13 @@ func (a *app) install(managed, confine bool) error {
 	result := resultOf(plan)
 	if err := a.carryOut(w, plan, "Install Verge?"); err != nil {
 		return err
+	}
+	if wrap {
+		servers, err := a.offerWrap(w, plan.Program())
+		if err != nil {
+			return err
+		}
+		result.addServers(servers)
 	}
 	wiring := hook.Survey(w.places, w.project)
 	box, _ := inspectSandbox(wiring, support)
@@ -136,17 +151,7 @@ func (a *app) carryOut(w workspace, plan *setup.Plan, question string) error {
 			verb = "Delete"
 		}
 		out.line("%s %s:\n", verb, bold.of(w.fromHome(plan.Settings)))
-		for line := range strings.Lines(plan.Diff()) {
-			look := dim
-			switch line[0] {
-			case '+':
-				look = green
-			case '-':
-				look = red
-			}
-			out.line("%s", look.of(strings.TrimRight(line, "\r\n")))
-		}
-		out.line("")
+		out.diff(strings.ReplaceAll(plan.Diff(), "\r\n", "\n"))
 	}
 	if plan.Backup != "" {
 		out.line("Keep a backup in %s", w.fromHome(plan.Backup))

@@ -101,6 +101,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.approveCommand(),
 		a.rejectCommand(),
 		a.reconcileCommand(),
+		a.pinsCommand(),
+		a.loginCommand(),
 		a.logCommand(),
 		a.versionCommand(),
 	)

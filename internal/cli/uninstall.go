@@ -16,7 +16,8 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Long: `Take Verge's hook out of Claude Code's settings, and leave the rest alone.
 
 If nothing else has changed the file since 'verge init', it becomes exactly what
-it was. The program, the backups and the ledger stay.`,
+it was. The MCP servers that init wrapped are restored.
+The program, the backups and the ledger stay.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.uninstall(managed) },
 	}
@@ -37,10 +38,18 @@ func (a *app) uninstall(managed bool) error {
 	if err := a.carryOut(w, plan, "Remove Verge's hook?"); err != nil {
 		return err
 	}
+	result := resultOf(plan)
+	if !managed {
+		servers, err := a.restoreServers(w)
+		if err != nil {
+			return err
+		}
+		result.addServers(servers)
+	}
 	switch {
 	case a.json:
-		a.out.object(resultOf(plan))
-	case plan.Empty():
+		a.out.object(result)
+	case !result.Changed:
 		a.out.line("Verge's hook is not in %s. Nothing was changed.", w.fromHome(plan.Settings))
 	default:
 		a.out.line("%s Running sessions keep the hook, and need its program, until they end.", green.of("Removed."))

@@ -217,6 +217,8 @@ func (j *Judge) changesVerge(cmd *action.Command) bool {
 			i++
 		case args[i] == "log":
 			return changesLog(args[i+1:])
+		case args[i] == "pins":
+			return changesPins(args[i+1:])
 		case args[i] == "approvals":
 			return mayType(cmd) && !slices.Contains(args, "--json") || slices.ContainsFunc(args, undoesJSON)
 		case !strings.HasPrefix(args[i], "-"):
@@ -234,6 +236,16 @@ func changesLog(args []string) bool {
 		searched := i > 0 && args[i-1] == "--grep" && (i == 1 || !strings.HasPrefix(args[i-2], "-"))
 		if !word.Known(arg) || (arg == "checkpoint" || arg == "prune") && !searched {
 			return true
+		}
+	}
+	return false
+}
+
+// changesPins reports whether the arguments of verge pins could do more than list or draft.
+func changesPins(args []string) bool {
+	for _, arg := range args {
+		if !slices.Contains([]string{"--json", "--all", "--help", "-h"}, arg) {
+			return arg != "draft"
 		}
 	}
 	return false
