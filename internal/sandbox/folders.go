@@ -98,16 +98,17 @@ func openMemo(state, project string, patterns []*glob.Pattern) *memo {
 
 func parentOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }
 
-// covers is told of each entry that a walk meets, before it is listed. It reports
-// whether the entry is a folder in which the walk would find nothing.
-func (m *memo) covers(e tree.Entry) bool {
+// meet is told of each entry that a walk meets, before it is listed. Quiet is set
+// for a folder in which the walk would find nothing, and open for one that is
+// known to let itself be listed.
+func (m *memo) meet(e tree.Entry) (quiet, open bool) {
 	name, inside := strings.CutPrefix(e.Path, m.project)
 	if !inside || e.Path != e.Real {
-		return false
+		return false, false
 	}
 	plain := e.Kind == tree.Folder && e.Hit == ""
 	if plain && m.quiet[name] {
-		return true
+		return true, true
 	}
 	var now stamp
 	if plain {
@@ -120,7 +121,7 @@ func (m *memo) covers(e tree.Entry) bool {
 	} else {
 		m.notable[parentOf(name)] = true
 	}
-	return false
+	return false, now != stamp{}
 }
 
 // save keeps what a whole walk has learnt. If it cannot, the next one is only slower.

@@ -132,16 +132,14 @@ func (s *survey) walk(roots []string) error {
 	}
 	for deep, roots := range groups {
 		selection := &tree.Selection{Dir: "/", Roots: roots, Filter: func(e tree.Entry) tree.Choice {
-			if deep == 1 && s.memo.covers(e) {
+			var quiet, open bool
+			if deep == 1 {
+				quiet, open = s.memo.meet(e)
+			}
+			if quiet || s.visit(e, roots) != tree.Descend || !open && s.hideIfShut(e) {
 				return 0
 			}
-			choice := s.visit(e, roots)
-			if choice == tree.Descend && e.Kind == tree.Folder && isShut(e.Real) && !glob.Start(s.fences.Patterns, e.Path).Dead() {
-				// An earlier command may have shut it, for this one to open.
-				s.add(limit{Limit: jail.Limit{Path: e.Real, Folder: true, Rule: "its mode, which keeps Verge from looking for denied files in it (chmod u+rx, outside the sandbox)"}, hidden: true, fixed: true})
-				return 0
-			}
-			return choice
+			return tree.Descend
 		}}
 		if _, err := s.view.Select(selection, tree.Want{Patterns: s.fences.Patterns, Links: deep == 1}); err != nil {
 			return err
@@ -182,6 +180,17 @@ func (s *survey) visit(e tree.Entry, roots []string) tree.Choice {
 		return tree.Descend
 	}
 	return 0
+}
+
+// hideIfShut hides a folder that cannot be searched for matches. An earlier command
+// may have shut it, for this one to open.
+func (s *survey) hideIfShut(e tree.Entry) bool {
+	const rule = "its mode, which keeps Verge from looking for denied files there (the user can run chmod u+rx on it)"
+	shut := e.Kind == tree.Folder && isShut(e.Real) && !glob.Start(s.fences.Patterns, e.Path).Dead()
+	if shut {
+		s.add(limit{Limit: jail.Limit{Path: e.Real, Folder: true, Rule: rule}, hidden: true, fixed: true})
+	}
+	return shut
 }
 
 // isBranch reports whether a rule covers the path only for a branch's name, such as secrets/rotate.
