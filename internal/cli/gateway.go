@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -120,6 +121,10 @@ func (a *app) gateway(cmd *cobra.Command, f gatewayFlags) error {
 	token, err := f.token()
 	if err != nil {
 		return err
+	}
+	// The live heap is a few MiB, so the default would collect every hundred calls.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
 	}
 	var evidence ledger.Writer
 	defer evidence.Close()

@@ -239,6 +239,10 @@ func (s *session) callTool(e *exchange) error {
 
 	if s.Reviewer != nil || e.stateless() {
 		known, err := s.tools(e)
+		if err == nil && known[name].definition == nil {
+			s.catalog.forget() // the server may have added it without a word
+			known, err = s.tools(e)
+		}
 		if refused, ok := errors.AsType[*listRefused](err); ok {
 			s.answer(e, refused.message)
 			return nil
@@ -251,7 +255,10 @@ func (s *session) callTool(e *exchange) error {
 			}
 		}
 		if err := s.admitTool(known, Tool{name, known[name].definition}); err != nil {
-			s.answer(e, s.refusal(e, s.Gate.Refuse(call, err)))
+			if err = s.Gate.Refuse(call, err); known[name].definition == nil {
+				return &fault{codeParams, err.Error()} // the protocol's answer for a tool that does not exist
+			}
+			s.answer(e, s.refusal(e, err))
 			return nil
 		}
 	}

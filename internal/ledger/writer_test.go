@@ -1,0 +1,50 @@
+package ledger
+
+import (
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/verge/verge/internal/action"
+)
+
+func TestWriterSharesTheChain(t *testing.T) {
+	state := t.TempDir()
+	var first, second Writer
+	defer first.Close()
+	defer second.Close()
+	want := 0
+	round := func() {
+		t.Helper()
+		var all sync.WaitGroup
+		for _, add := range []func(string, *Record) error{first.Append, first.Append, first.Append, second.Append, Append} {
+			all.Go(func() {
+				for _, kind := range []Kind{KindReceipt, KindIntent, KindReceipt, KindReceipt} {
+					if err := add(state, Step(kind, action.Call{Tool: "t"}, "/p", Result{})); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+			want += 4
+		}
+		all.Wait()
+		if report, err := Verify(state); err != nil || len(report.Faults) > 0 || report.Records != want {
+			t.Fatalf("want %d records: %+v, %v", want, report, err)
+		}
+	}
+	round()
+	for _, disturb := range []func() error{
+		func() error { return Rotate(state) },
+		func() error { // a write that was cut short
+			data, _ := os.ReadFile(Path(state))
+			return os.WriteFile(Path(state), append(data, `{"version":1,"seq":`...), 0o600)
+		},
+		func() error { want = 0; return os.RemoveAll(state) },
+	} {
+		if err := disturb(); err != nil {
+			t.Fatal(err)
+		}
+		round()
+		round()
+	}
+}
