@@ -36,8 +36,7 @@ func StartPostgres(t testing.TB) *Postgres {
 			t.Fatal(err)
 		}
 	}
-	// Another user cannot enter t.TempDir, and its name is too long for a socket.
-	dir, err := os.MkdirTemp("", "verge-pg-")
+	dir, err := os.MkdirTemp("", "verge-pg-") //nolint:usetesting // another user cannot enter t.TempDir, and its name is too long for a socket
 	must(err)
 	t.Cleanup(func() { must(os.RemoveAll(dir)) })
 	free, err := net.Listen("tcp", "127.0.0.1:0")

@@ -31,17 +31,21 @@ type serverCall struct {
 // builtIn returns the call by its built-in description, or nil if there is none.
 func (u *understanding) builtIn() *serverCall {
 	full := u.Call.Tool
-	name := full[strings.LastIndex(full, "__")+1:]
-	name = strings.TrimPrefix(name, "_")
+	if !strings.HasPrefix(full, "mcp__") {
+		return nil
+	}
+	name := full[strings.LastIndex(full, "__")+2:]
 	server := known.ByTool(name)
-	if server == nil || !strings.HasPrefix(full, "mcp__") {
+	if server == nil {
 		return nil
 	}
 	c := &serverCall{understanding: u, server: server, tool: server.Tool(name), upstream: u.Call.Upstream}
 	owns := func(server string) bool {
 		return MCPName(server, name) == full && (u.Call.Server == "" || u.Call.Server == server)
 	}
-	if c.upstream == nil {
+	if c.upstream == nil && u.Call.Dispatched {
+		c.upstream = &action.Upstream{} // the client's configuration says nothing of what Verge runs
+	} else if c.upstream == nil {
 		// The client starts a server in the project, and gives it the working folder as its root.
 		c.upstream = &action.Upstream{Command: u.Config.Launch(owns), Dir: u.Config.Project, Roots: []string{u.Config.Project, u.Call.Dir}}
 	}

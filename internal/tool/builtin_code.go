@@ -19,14 +19,17 @@ import (
 func (c *serverCall) open(address string) {
 	address = action.TidyURL(address)
 	for len(address) > len(viewSource) && strings.EqualFold(address[:len(viewSource)], viewSource) {
-		address = action.TidyURL(address[len(viewSource):])
+		address = strings.TrimLeftFunc(address[len(viewSource):], func(r rune) bool { return r <= ' ' })
 	}
 	scheme, rest, hasScheme := strings.Cut(strings.ToLower(address), ":")
-	// What stands before a port or a password is no scheme, and a browser tool puts one in front.
+	// A host before a port is no scheme, and a browser tool puts one in front.
 	bare := !hasScheme || strings.ContainsAny(scheme, "./@[") || scheme == "localhost"
 	switch {
-	case bare || scheme == "http" || scheme == "https":
-		c.reaches(action.Host(address), action.Certain)
+	case bare:
+		c.reaches(action.Host("https://"+address), action.Certain)
+		return
+	case among([]string{scheme}, "http https ws wss ftp"):
+		c.reaches(action.Host("https:"+address[len(scheme)+1:]), action.Certain)
 		return
 	case scheme == "about" && rest == "blank":
 		return
@@ -53,7 +56,9 @@ func (c *serverCall) script(code string) {
 	for text := range strings.FieldsFuncSeq(code, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`<>(),;=", r) }) {
 		if name, ok := action.FilePath(text); ok {
 			c.touch(c.site(), program.Use{Verb: action.Read, Path: name, Guess: true})
-		} else if host := action.Host(text); strings.Contains(text, "://") && !seen[host] {
+		} else if !strings.Contains(text, "://") {
+			continue
+		} else if host := action.Host(text); !seen[host] {
 			seen[host] = true
 			c.reaches(host, action.Possible)
 		}

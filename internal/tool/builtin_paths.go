@@ -179,20 +179,25 @@ func (c *serverCall) outsideContainer(name string) (places []string) {
 // equivalent returns the path that the filesystem server opens in place of one that is
 // missing: it takes an entry whose name is the same in Unicode's composed form.
 func (c *serverCall) equivalent(name string) string {
-	view := c.Recorder.View
-	if name == "/" || len(name) > 4096 || view.Kind(name) != tree.Missing {
+	view, dir := c.Recorder.View, "/"
+	if view.Kind(name) != tree.Missing {
 		return name
 	}
-	dir, base := c.equivalent(path.Dir(name)), path.Base(name)
-	if view.Kind(dir) == tree.Folder && view.Kind(path.Join(dir, base)) == tree.Missing {
-		children, err := view.List(view.Real(dir))
-		if err != nil {
-			c.Recorder.Fail("the call selects " + err.Error())
-		}
-		composed := norm.NFC.String(base)
-		if i := slices.IndexFunc(children, func(child tree.Child) bool { return norm.NFC.String(child.Name) == composed }); i >= 0 {
+	for rest := name[1:]; rest != ""; {
+		base, below, _ := strings.Cut(rest, "/")
+		if view.Kind(path.Join(dir, base)) == tree.Missing {
+			children, err := view.List(view.Real(dir))
+			if err != nil {
+				c.Recorder.Fail("the call selects " + err.Error())
+			}
+			composed := norm.NFC.String(base)
+			i := slices.IndexFunc(children, func(child tree.Child) bool { return norm.NFC.String(child.Name) == composed })
+			if i < 0 {
+				return path.Join(dir, rest)
+			}
 			base = children[i].Name
 		}
+		dir, rest = path.Join(dir, base), below
 	}
-	return path.Join(dir, base)
+	return dir
 }

@@ -8,7 +8,6 @@ package known
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/verge/verge/internal/action"
@@ -130,5 +129,12 @@ func (s *Server) Roles(t *Tool) iter.Seq2[string, Role] {
 }
 
 func listed(names, name string) bool {
-	return strings.Contains(names, name) && slices.Contains(strings.Fields(names), name)
+	if strings.Contains(names, name) {
+		for each := range strings.FieldsSeq(names) {
+			if each == name {
+				return true
+			}
+		}
+	}
+	return false
 }
