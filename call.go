@@ -44,14 +44,16 @@ func (g *Guard) call(ctx context.Context, name string, encode func() (json.RawMe
 	case tool == nil:
 		event.Err = newError(ErrDenied, fmt.Errorf("%w: there is no tool %.100q", ErrNotFound, name))
 	default:
-		event.Call, event.Output, event.Err = g.dispatch(ctx, tool, input, decode)
+		var t *gate.Ticket
+		t, event.Err = g.dispatch(ctx, tool, input, decode)
+		event.Call, event.Output, event.Repeated = t.ID, t.Receipt, t.Status == authority.Joined || t.Status == authority.Replayed
 	}
 	event.Kind, event.Time = ResultEvent, g.options.Now()
 	g.stream.publish(event)
 	return event.Output, event.Err
 }
 
-func (g *Guard) dispatch(ctx context.Context, tool *definition, input json.RawMessage, decode func(json.RawMessage) error) (id string, output json.RawMessage, err error) {
+func (g *Guard) dispatch(ctx context.Context, tool *definition, input json.RawMessage, decode func(json.RawMessage) error) (*gate.Ticket, error) {
 	who := IdentityFrom(ctx)
 	key, _ := ctx.Value(idempotencyKey{}).(string)
 	// The key belongs to this call, and not to those that its handler makes.
@@ -91,13 +93,13 @@ func (g *Guard) dispatch(ctx context.Context, tool *definition, input json.RawMe
 		User: who.User, Agent: who.Agent, Session: who.Session, Task: who.Task, Grant: who.Grant,
 	}, handler)
 	// A person who settles a call leaves no result.
-	if output = t.Receipt; len(output) > 0 && unusable == nil {
-		unusable = decode(output)
+	if len(t.Receipt) > 0 && unusable == nil {
+		unusable = decode(t.Receipt)
 	} else if unusable == nil && err == nil {
 		unusable = errors.New("it was settled without a result")
 	}
 	if err == nil && unusable == nil {
-		return t.ID, output, nil
+		return t, nil
 	}
 	failure := &Error{err: err}
 	if err == nil {
@@ -109,7 +111,7 @@ func (g *Guard) dispatch(ctx context.Context, tool *definition, input json.RawMe
 	if t.Dispatch != nil {
 		failure.Dispatch = t.Dispatch.ID
 	}
-	return t.ID, output, failure
+	return t, failure
 }
 
 // observe puts an earlier call to the tool's observer, which may only read.

@@ -277,3 +277,21 @@ func TestCloseWaitsForACall(t *testing.T) {
 		t.Errorf("the last event is %+v", all[len(all)-1])
 	}
 }
+
+func TestStrictAsksAboutToolsNamedLikeAClients(t *testing.T) {
+	type arguments = map[string]string
+	for name, in := range map[string]arguments{"Read": {"file_path": "go.mod"}, "Glob": {"pattern": "*.mod"}, "Bash": {"command": "cat go.mod"}} {
+		for _, allowed := range [][]string{nil, {name}} {
+			w := open(t, verge.Options{AllowedTools: allowed})
+			_, err := define(w, verge.Tool[arguments, bool]{
+				Name: name, Operations: []verge.Operation{{Effect: verge.Read, Target: "./go.mod"}},
+				Run: func(context.Context, arguments) (bool, error) { return true, nil },
+			})(w.ctx, in)
+			if allowed == nil {
+				w.is(err, verge.ErrPending)
+			} else {
+				w.ok(err)
+			}
+		}
+	}
+}

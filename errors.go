@@ -50,6 +50,10 @@ var (
 
 	// ErrUnknownOutcome is matched by a call that may have happened, and by its retries.
 	ErrUnknownOutcome error = authority.ErrUnknownOutcome
+	// ErrInFlight means that another caller's identical call has yet to end.
+	ErrInFlight error = authority.ErrInFlight
+	// ErrTooManyPending means that too many of the caller's approvals wait already.
+	ErrTooManyPending error = authority.ErrTooManyPending
 	// ErrKeyReused means that the idempotency key belongs to a different call.
 	ErrKeyReused error = authority.ErrKeyReused
 	// ErrNothingHappened is matched by the errors of [NothingHappened].
@@ -63,6 +67,8 @@ var (
 	ErrSelfApproval error = authority.ErrSelfApproval
 	ErrAlreadyVoted error = authority.ErrAlreadyVoted
 	ErrEvidence     error = authority.ErrEvidence
+	// ErrSettled means that the dispatch to reconcile has an outcome already.
+	ErrSettled error = authority.ErrSettled
 )
 
 // Error is the error of a call. Its text is meant for the agent.

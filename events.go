@@ -36,6 +36,9 @@ type Event struct {
 	Call   string
 	Output json.RawMessage
 	Err    error
+	// Repeated is set in a ResultEvent if nothing ran for this call, as an identical
+	// one in flight, or a saved result, answered it.
+	Repeated bool
 	// Lost is the number of events that a LostEvent stands for.
 	Lost int
 }

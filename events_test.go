@@ -54,3 +54,15 @@ func TestASlowReaderHoldsUpNothingAndLearnsWhatItLost(t *testing.T) {
 		t.Errorf("%d events, ending in %+v", len(got), last)
 	}
 }
+
+func TestAResultSaysWhenNothingRan(t *testing.T) {
+	w := open(t, verge.Options{AllowedTools: []string{"pay"}})
+	events := w.Events(w.ctx)
+	w.ctx = verge.WithIdempotencyKey(w.ctx, "k1")
+	w.ok(w.try(payment{1, "5"}))
+	w.ok(w.try(payment{1, "5"}))
+	w.ok(w.Close())
+	if got := slices.Collect(events); len(got) != 4 || got[1].Repeated || !got[3].Repeated {
+		t.Errorf("%+v", got)
+	}
+}

@@ -43,7 +43,8 @@ func (g *Gate) prepare(call action.Call) *Ticket {
 
 func (g *Gate) finish(t *Ticket) action.Decision {
 	if t.Status == authority.Waiting {
-		t.recast(action.Ask, action.Deny, "the client's prompt cannot give that approval")
+		t.recast(action.Ask, action.Deny, "")
+		t.Decision.Reasons[0].Message += ", which the client's prompt cannot give"
 	}
 	if t.Status == authority.Claimed {
 		if err := g.expect(t); err != nil {

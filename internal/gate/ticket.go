@@ -83,12 +83,14 @@ func (t *Ticket) forClient() action.Decision {
 	return d
 }
 
-// recast gives the reasons with one verdict another, and says why.
+// recast gives the reasons with one verdict another, and says why unless that is empty.
 func (t *Ticket) recast(from, to action.Verdict, why string) {
 	reasons := slices.Clone(t.Decision.Reasons)
 	for i := range reasons {
 		if r := &reasons[i]; r.Verdict == from {
-			r.Verdict, r.Message = to, strings.TrimPrefix(strings.TrimSuffix(r.Message, ".")+"; "+why, "; ")
+			if r.Verdict = to; why != "" {
+				r.Message = strings.TrimPrefix(strings.TrimSuffix(r.Message, ".")+"; "+why, "; ")
+			}
 		}
 	}
 	t.conclude(reasons)

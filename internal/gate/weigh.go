@@ -37,6 +37,7 @@ func (g *Gate) weighBehind(ctx context.Context, call action.Call, hook *voucher)
 		return t
 	}
 	if call.Dispatched {
+		g.demandRule(t)
 		hook.coverPass(t)
 		g.standAlone(t)
 	}
@@ -80,6 +81,17 @@ func (g *Gate) bind(ctx context.Context, t *Ticket) error {
 	return nil
 }
 
+// demandRule keeps a strict door from running what a hook allows with no rule,
+// such as a tool named Read within the project.
+func (g *Gate) demandRule(t *Ticket) {
+	if g.options.Permissive || t.Decision.Verdict != action.Allow {
+		return
+	}
+	if !slices.ContainsFunc(t.Decision.Reasons, func(r action.Reason) bool { return r.Rule != "" }) && !t.judge.HasAllow(t.request) {
+		t.add(action.Pass, "no rule allows it", "")
+	}
+}
+
 // standAlone settles what a hook would leave to the client and its prompt.
 func (g *Gate) standAlone(t *Ticket) {
 	if needs := &t.Decision.Needs; t.Call.Passive {
@@ -93,7 +105,7 @@ func (g *Gate) standAlone(t *Ticket) {
 		t.recast(action.Ask, action.Deny, "no approval stands in for that")
 	case g.options.Permissive && t.Decision.Needs.SafeRead:
 		t.recast(action.Pass, action.Allow, "a described read needs none here")
-	default:
+	case t.Decision.Verdict == action.Pass: // beside an ask, a pass tells an approver nothing
 		t.recast(action.Pass, action.Ask, "it needs approval")
 	}
 }

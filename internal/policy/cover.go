@@ -67,6 +67,14 @@ func (j *Judge) findCover(req *Request, e *action.Effect) action.Reason {
 	return say(action.Pass, e, "no rule allows it")
 }
 
+// HasAllow reports whether an allow rule speaks of a decided request. Its reasons
+// do not tell, since they name no rule for what needs none.
+func (j *Judge) HasAllow(req *Request) bool {
+	return j.wholeTool != nil || slices.ContainsFunc(req.Effects, func(e action.Effect) bool {
+		return j.commandAllow(e.Command) != nil || e.OnFile() && j.allowRuleFor(&e) != nil
+	})
+}
+
 // coverInner covers what a script does by the rule that allows the script.
 func (j *Judge) coverInner(req *Request, e *action.Effect) action.Reason {
 	for cmd := e.Command; cmd != nil; cmd = cmd.Parent {
