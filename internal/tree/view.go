@@ -101,7 +101,7 @@ type View struct {
 
 // New returns a view of the tree as it is now.
 func New(home string) *View {
-	return &View{Home: home, seen: make(map[string]Node, 16), listed: map[string]bool{}}
+	return &View{Home: home, seen: map[string]Node{}, listed: map[string]bool{}}
 }
 
 // Node returns what stands at a path whose folders are real, without following
