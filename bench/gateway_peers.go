@@ -41,8 +41,10 @@ func echoServer(in io.Reader, out io.Writer) error {
 	var reply []byte
 	for lines := bufio.NewReader(in); ; {
 		line, err := lines.ReadSlice('\n')
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return nil
+		} else if err != nil {
+			return err
 		}
 		result, known := results[string(field(line, "method"))]
 		if !known {

@@ -68,6 +68,8 @@ func (s *server) handle(line []byte, send func(string)) {
 		send("Starting up...")
 		send(`{"level":"info"}`)
 		result(oddResult)
+	case do == "prefix":
+		send(`Working...{"jsonrpc":"2.0","id":` + string(m.ID) + `,"result":{}}`)
 	case do == "garble":
 		result(`{"content":[}`)
 	case do == "flood":

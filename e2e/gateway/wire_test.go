@@ -97,6 +97,9 @@ func TestBadServer(t *testing.T) {
 		c := newWorld(t, policy).connect(s)
 		c.expect(toolCall("look", `{"do":"noise"}`), done)
 		c.expect(toolCall("look", `{"do":"garble"}`), `not valid.*"status":"failed"`)
+		if !s.server {
+			c.expect(toolCall("look", `{"do":"prefix"}`), `other text`)
+		}
 		if !s.client {
 			c.expect(toolCall("look", `{"do":"flood"}`), `limit of 64 MiB`)
 		}
@@ -112,6 +115,12 @@ func TestBadServer(t *testing.T) {
 			c.expect(toolCall("act", `{"do":"invalid"}`), `"code":-32602,"message":"bad input"`)
 		}
 	})
+}
+
+func TestServerThatReadsNothing(t *testing.T) {
+	c := newWorld(t, policy).launch(false, "--timeout", "1s", "--", "sleep", "120")
+	c.expect(request("prompts/get", `{"name":"`+strings.Repeat("x", 1<<20)+`"}`), `stopped reading`)
+	c.expect(request("ping", `{}`), `no answer within 1s`)
 }
 
 func TestRequestsBeforeTheEndOfInputAreAnswered(t *testing.T) {

@@ -27,11 +27,11 @@ const patience = time.Minute
 
 func TestMain(m *testing.M) {
 	sandbox.Main()
-	switch args := append(os.Args[1:], ""); args[0] {
+	switch role, _, _ := strings.Cut(strings.Join(os.Args[1:], " "), " "); role {
 	case "verge":
 		os.Exit(cli.Main(os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
 	case "server":
-		serveStdio(args[1])
+		serveStdio(os.Args[2])
 	case "stubborn":
 		time.Sleep(2 * patience)
 	default:

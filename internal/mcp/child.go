@@ -26,7 +26,8 @@ type child struct {
 	target Target
 	group  *group
 	stdin  *os.File
-	out    lineWriter
+	// writing keeps lines whole.
+	writing sync.Mutex
 	// event takes what belongs to no request.
 	event func(*message)
 	log   func(string)
@@ -66,6 +67,7 @@ func startChild(target Target, event func(*message), log func(string)) (*child, 
 		return nil, errors.Join(err, inWrite.Close())
 	}
 	defer outWrite.Close()
+	widen(outRead)
 	cmd := target.Command
 	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = inRead, outWrite, exitWait
 	group, err := startGroup(cmd)
@@ -73,7 +75,7 @@ func startChild(target Target, event func(*message), log func(string)) (*child, 
 		return nil, errors.Join(fmt.Errorf("cannot start the server: %w", err), inWrite.Close(), outRead.Close())
 	}
 	c := &child{
-		target: target, group: group, stdin: inWrite, out: lineWriter{w: patient{inWrite}}, event: event, log: log,
+		target: target, group: group, stdin: inWrite, event: event, log: log,
 		exited: make(chan struct{}), done: make(chan struct{}), waiting: map[int64]*waiter{}, tokens: map[string]*waiter{},
 	}
 	go func() {
@@ -85,14 +87,6 @@ func startChild(target Target, event func(*message), log func(string)) (*child, 
 	}()
 	go c.read(outRead)
 	return c, nil
-}
-
-// patient is a pipe whose writes give up on a child that has stopped reading.
-type patient struct{ *os.File }
-
-func (p patient) Write(data []byte) (int, error) {
-	_ = p.SetWriteDeadline(time.Now().Add(stallWait)) // Windows has none on pipes
-	return p.File.Write(data)
 }
 
 func (c *child) read(out *os.File) {
@@ -108,6 +102,7 @@ func (c *child) read(out *os.File) {
 		case err == nil:
 			c.route(m)
 		case m.isResponse() && c.settle(m.id, answer{nil, err}):
+		case c.spoiled(line):
 		case long:
 			c.failAll(err) // it may have answered any of them
 		case !noisy && len(bytes.TrimSpace(line)) > 0:
@@ -126,6 +121,13 @@ func (c *child) read(out *os.File) {
 	c.failAll(fmt.Errorf("the server ended without an answer (%w)", c.exit))
 	c.target.release()
 	close(c.done)
+}
+
+// spoiled fails the request whose response follows noise on the same line, so that
+// its client need not wait for the timeout.
+func (c *child) spoiled(line []byte) bool {
+	m, err := parseServer(line[max(bytes.IndexByte(line, '{'), 0):])
+	return err == nil && m.isResponse() && c.settle(m.id, answer{nil, errors.New("the server printed other text on the line of its answer; it should log to standard error")})
 }
 
 func (c *child) settle(id jsontext.Value, a answer) bool {
@@ -224,10 +226,17 @@ func (c *child) call(ctx context.Context, o *outgoing) (*message, error) {
 }
 
 func (c *child) tell(ctx context.Context, m *message) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	if ctx.Err() != nil {
 		return notSent{context.Cause(ctx)}
 	}
-	err := c.out.write(m)
+	wait := stallWait
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, max(time.Until(deadline), exitWait))
+	}
+	_ = c.stdin.SetWriteDeadline(time.Now().Add(wait)) // Windows has none on pipes
+	_, err := c.stdin.Write(asLine(m))
 	if err == nil {
 		return nil
 	}

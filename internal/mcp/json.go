@@ -187,7 +187,7 @@ func (r *reader) object() (object, error) {
 }
 
 func (r *reader) end() error {
-	if _, err := r.ReadToken(); err != io.EOF {
+	if _, err := r.ReadToken(); !errors.Is(err, io.EOF) {
 		return errors.New("something follows it on the same line")
 	}
 	return nil

@@ -3,6 +3,7 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"sync"
 )
@@ -29,7 +30,7 @@ func (r lineReader) next() (line []byte, long bool, err error) {
 			pieces = append(pieces, bytes.Clone(piece))
 		}
 		switch {
-		case err == bufio.ErrBufferFull:
+		case errors.Is(err, bufio.ErrBufferFull):
 		case err != nil && size == 0:
 			return nil, false, err
 		case len(pieces) == 1:

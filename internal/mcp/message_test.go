@@ -7,8 +7,6 @@ import (
 	"io"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // refusals are messages that must not be judged, with the code and id of their answers.
@@ -93,7 +91,7 @@ func FuzzParse(f *testing.F) {
 			Params struct{ Name, Arguments stdjson.RawMessage }
 		}
 		sent := request(m.id, m.method, m.params).raw
-		if err := stdjson.Unmarshal(sent, &lenient); err != nil || !jsontext.Value(sent).IsValid() || lenient.Method != m.method ||
+		if err := stdjson.Unmarshal(sent, &lenient); err != nil || !sent.IsValid() || lenient.Method != m.method ||
 			!bytes.Equal(lenient.Params.Name, m.params.get("name")) || !bytes.Equal(lenient.Params.Arguments, m.params.get("arguments")) {
 			t.Fatalf("%q is sent as %q, and read as %q: %v", data, sent, lenient, err)
 		}

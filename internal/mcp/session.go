@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -89,7 +90,12 @@ func (s *session) close() {
 		s.link = nil
 	}
 	<-s.opening
-	s.work.Wait()
+	idle := make(chan struct{})
+	go func() { s.work.Wait(); close(idle) }()
+	select {
+	case <-idle:
+	case <-time.After(drainWait): // an answer waits for a client that does not read
+	}
 }
 
 // admit takes a message in. It must be called in the order of arrival, so that a
@@ -196,6 +202,12 @@ func (s *session) connect(ctx context.Context, n need) (link, error) {
 		return nil, notSent{context.Cause(ctx)}
 	}
 	degraded := n == readOnly || n == either && s.degraded
+	if n == either && degraded && s.link == nil {
+		// The server was stopped, and no call can show that authority holds again
+		// until it has listed its tools.
+		_, err := s.Gate.AwaitChange(ctx, -1)
+		degraded = err != nil
+	}
 	if s.link != nil && s.degraded == degraded && !s.link.broken() {
 		return s.link, nil
 	}

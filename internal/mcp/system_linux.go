@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"os"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // ownsPeer reports whether the process holds the other end of the request's connection.
@@ -48,4 +50,12 @@ func procAddress(at netip.AddrPort, wide bool) string {
 		text += fmt.Sprintf("%08X", binary.NativeEndian.Uint32(address))
 	}
 	return fmt.Sprintf("%s:%04X", text, at.Port())
+}
+
+// widen lets a pipe hold a large result, so that its writer need not be woken for
+// each 64 KiB. Where the kernel refuses, the pipe works as before.
+func widen(pipe *os.File) {
+	if conn, err := pipe.SyscallConn(); err == nil {
+		_ = conn.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 1<<20) })
+	}
 }
