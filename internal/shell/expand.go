@@ -375,8 +375,14 @@ func (x *expander) match(fields []string, f field) []string {
 	if dir, last := path.Split(abs); last == "*" && !glob.HasWildcard(dir) {
 		x.emptied = append(x.emptied, path.Clean(glob.Unescape(dir)))
 	}
-	if !x.state.nullGlob && x.mayNotMatch(text, matches) || !word.Known(pattern) {
+	switch stays := !x.state.nullGlob && x.mayNotMatch(text, matches); {
+	case !word.Known(pattern) || stays && len(matches) == 0:
 		fields = append(fields, text)
+	case stays && !x.secondReading:
+		// Both are taken here, which shifts the other words. The second reading has just one.
+		fields, x.differs = append(fields, text), true
+	case stays && len(matches) > 1:
+		return append(fields, text)
 	}
 	for _, match := range matches {
 		fields = append(fields, word.Literal(match))
