@@ -153,7 +153,7 @@ type tail struct {
 
 // readTail reads back to the last intact record, and gives up past maxLine.
 func readTail(file *os.File, size int64) (tail, error) {
-	for window := int64(4096); ; window *= 8 {
+	for window := int64(4096); ; window *= 2 {
 		data := make([]byte, min(window, size))
 		if _, err := file.ReadAt(data, size-int64(len(data))); err != nil {
 			return tail{}, err

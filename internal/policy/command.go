@@ -15,9 +15,10 @@ const innerSpace = "\x1f"
 
 // commandPattern is a Bash rule, read by the same code that reads a call.
 type commandPattern struct {
-	// text is the rule as written, and joined its words without quotes.
-	text, joined string
-	env, words   []string
+	// text is the rule as written, and joined its words without quotes. In
+	// spaced, a space within a word is a plain one too.
+	text, joined, spaced string
+	env, words           []string
 	// open is set when the rule ends in a wildcard, and exact when it has none.
 	open, exact bool
 	// form is the rule's command without the final wildcard. It is nil when the
@@ -98,6 +99,7 @@ func (p *Policy) compileCommand(text string) *commandPattern {
 		}
 	}
 	c.words, c.joined = words, joinWords(words)
+	c.spaced = strings.ReplaceAll(c.joined, innerSpace, " ")
 	if n := len(words); c.open && n > 0 && words[n-1] == "*" {
 		words = words[:n-1]
 	} else if c.open && n > 1 && strings.HasPrefix(words[n-1], "-") && !strings.Contains(words[n-1], "=") {
@@ -175,9 +177,8 @@ func (c *commandPattern) catches(cmd *action.Command) match {
 		return no
 	}
 	bare := append([]string{path.Base(cmd.Words[0])}, cmd.Words[1:]...)
-	pattern := strings.ReplaceAll(c.joined, innerSpace, " ")
 	for _, words := range [][]string{cmd.Words, bare, cmd.Canonical} {
-		if phrase(pattern, strings.Join(words, " ")) {
+		if mayPhrase(c.spaced, words) && phrase(c.spaced, strings.Join(words, " ")) {
 			return yes
 		}
 	}
@@ -202,14 +203,17 @@ func (c *commandPattern) phrases(written string) bool {
 	return phrase(c.text, squeeze(written))
 }
 
-// opens reports whether words begin with the rule's, up to its first wildcard.
-func (c *commandPattern) opens(words []string) bool {
-	for i, want := range c.words {
-		if strings.Contains(want, "*") {
-			break
-		} else if i >= len(words) || words[i] != want {
+// mayPhrase is false when words differ from the pattern before its first wildcard,
+// which spares joining them for [phrase].
+func mayPhrase(pattern string, words []string) bool {
+	head, _, _ := strings.Cut(pattern, "*")
+	for _, w := range words {
+		if len(head) <= len(w) {
+			return strings.HasPrefix(w, head)
+		} else if !strings.HasPrefix(head, w) {
 			return false
 		}
+		head = head[len(w)+1:]
 	}
 	return true
 }
@@ -307,7 +311,7 @@ func (c *commandPattern) allows(cmd *action.Command, base string) bool {
 		absolute(base, name) == absolute(cmd.Dir, words[0]) {
 		words = append([]string{name}, words[1:]...)
 	}
-	return c.opens(words) && phrase(c.joined, joinWords(words)) || c.allowsForm(cmd) || cmd.Same != nil && c.allowsForm(cmd.Same)
+	return mayPhrase(c.spaced, words) && phrase(c.joined, joinWords(words)) || c.allowsForm(cmd) || cmd.Same != nil && c.allowsForm(cmd.Same)
 }
 
 func absolute(dir, name string) string {
