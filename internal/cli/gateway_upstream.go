@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/mcp"
 	"github.com/verge/verge/internal/mcp/pins"
@@ -157,6 +158,8 @@ func (w workspace) keep(gateway *mcp.Gateway, flags *pflag.FlagSet, parole *sand
 		server.Jail = jail
 	}
 	gateway.Upstream = server.Target
+	// A client's root is most often its project, so a relative path is judged from there too.
+	gateway.Caller.Upstream = &action.Upstream{Command: server.Command, Dir: w.dir, Roots: []string{w.project}}
 	// A policy file with an error loosens nothing, so its servers section is not in force.
 	if problem, ok := set.BrokenServer(server.Name); ok {
 		return fmt.Errorf("the server was not started, because its policy has an error\n%s: %s\n%s", problem.Source, problem.Message, problem.Remedy)
