@@ -33,6 +33,7 @@ import (
 	"github.com/verge/verge/internal/authority/sqlite"
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/schema"
 )
 
@@ -81,6 +82,7 @@ type Options struct {
 type Guard struct {
 	options Options
 	gate    *gate.Gate
+	records ledger.Writer
 	stream  stream
 	calls   sync.WaitGroup
 	serial  atomic.Uint64
@@ -119,7 +121,9 @@ func Open(options Options) (*Guard, error) {
 	}
 
 	g := &Guard{options: options, tools: map[string]*definition{}}
-	g.gate = gate.Options{Store: sqlite.Open, Schemas: schema.Compile, Permissive: options.Mode == Permissive, Load: g.load, Now: options.Now}.Open(places, dir)
+	g.gate = gate.Options{
+		Store: sqlite.Open, Schemas: schema.Compile, Permissive: options.Mode == Permissive, Load: g.load, Append: g.records.Append, Now: options.Now,
+	}.Open(places, dir)
 	if err := faults(g.gate); err != nil {
 		return nil, err
 	}
@@ -160,5 +164,6 @@ func (g *Guard) Close() error {
 	g.mu.Unlock()
 	g.calls.Wait()
 	defer g.stream.close()
+	defer g.records.Close()
 	return g.gate.Close()
 }
