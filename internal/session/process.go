@@ -28,6 +28,9 @@ type Process struct {
 // would be taken for that one.
 func Client() (Process, error) {
 	p, err := Find(os.Getppid())
+	if err == nil && p.name == "verge-hook" { // it has handed its event over to the full program
+		p, err = Find(p.parent)
+	}
 	for shells := 0; err == nil && shells < 2 && p.parent > 1 && isShell(p.name); shells++ {
 		p, err = Find(p.parent)
 	}
