@@ -204,7 +204,8 @@ func hideBeside(spec *jail.Spec, kept []string, dir string, roots ...string) err
 		masked[limit.Path] = true
 	}
 	covered := func(path string) bool {
-		for ; !masked[path] && path != filepath.Dir(path); path = filepath.Dir(path) {
+		for !masked[path] && path != filepath.Dir(path) {
+			path = filepath.Dir(path)
 		}
 		return masked[path]
 	}

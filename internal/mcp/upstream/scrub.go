@@ -53,9 +53,9 @@ func (s *scrubber) add(shortest int, secrets ...string) {
 }
 
 func formsOf(secret string) (forms [][]byte) {
-	quoted, _ := jsontext.AppendQuote(nil, secret) // bad UTF-8 is replaced, as a server would
-	escaped := string(quoted[1 : len(quoted)-1])
-	texts := []string{secret, escaped, strings.ReplaceAll(escaped, "/", `\/`), url.QueryEscape(secret), url.PathEscape(secret)}
+	// A string in a message is often JSON itself, and is then escaped twice.
+	escaped := escape(secret)
+	texts := []string{secret, escaped, escape(escaped), strings.ReplaceAll(escaped, "/", `\/`), url.QueryEscape(secret), url.PathEscape(secret)}
 	// The token after "Bearer", and each line of a key, are secrets too.
 	for part := range strings.FieldsSeq(secret) {
 		if len(part) >= minGuessed || strings.HasPrefix(secret, "Bearer ") && part != "Bearer" && len(part) >= minNamed {
@@ -76,6 +76,11 @@ func formsOf(secret string) (forms [][]byte) {
 		forms = append(forms, []byte(text))
 	}
 	return forms
+}
+
+func escape(text string) string {
+	quoted, _ := jsontext.AppendQuote(nil, text) // bad UTF-8 is replaced, as a server would
+	return string(quoted[1 : len(quoted)-1])
 }
 
 func holds(text []byte, forms [][]byte) bool {

@@ -124,7 +124,12 @@ func Secrets(name, value string) (found []string) {
 			end = len(rest)
 		}
 		if end > 0 {
-			found, rest = append(found, rest[:end]), rest[end:]
+			found = append(found, rest[:end])
+			// A URL's password is a secret without the user's name too.
+			if _, password, _ := strings.Cut(rest[:end], ":"); password != "" && strings.HasPrefix(part, "@") {
+				found = append(found, password)
+			}
+			rest = rest[end:]
 		}
 	}
 	return found
