@@ -45,11 +45,26 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 // Main answers one event and returns the exit status. args are the words after
 // "verge hook": the client's name, then the options that [Args] writes.
 func (d Door) Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	growStack(-1)
 	door := claude{Door: d, stdout: stdout, stderr: stderr}
 	if len(args) == 0 || args[0] != "claude" {
 		return door.fail(errors.New("the hook needs a client that it knows, as in 'verge hook claude'; run 'verge init' to reinstall it"))
 	}
 	return door.guard(func() int { return door.serve(args[1:], stdin) })
+}
+
+// growStack makes the runtime enlarge the stack once, while it is shallow. Doubling
+// it during a decision touches up to 30 more pages, each at the cost of a fault.
+// With a negative index, its frame is reserved but never written.
+//
+//go:noinline
+func growStack(index int) byte {
+	if index < 0 {
+		return 0
+	}
+	var frame [48 << 10]byte
+	frame[index]++
+	return frame[0]
 }
 
 // Args returns the arguments of a Claude Code hook that is bound to places. A
