@@ -106,9 +106,10 @@ func (s *summary) value(key string) (string, error) {
 		s.out = appendString(s.out, "["+strconv.Itoa(len(raw))+" bytes of JSON]")
 	default:
 		text = unquoteStart(raw, s.keep.text+redact.Lookahead)
-		s.out = appendString(s.out, s.secrets.Clip(text, s.keep.text))
+		clean := s.secrets.Clip(text, s.keep.text)
+		s.out = appendString(s.out, clean)
 		if rank := slices.Index(targetKeys[:s.rank], key); depth == 1 && rank >= 0 {
-			s.target, s.rank = s.secrets.Clip(text, maxText), rank
+			s.target, s.rank = redact.Cut(clean, maxText), rank
 		}
 	}
 	return text, nil

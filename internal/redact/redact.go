@@ -45,9 +45,7 @@ type Redactor struct {
 func (r *Redactor) Clip(text string, limit int) string {
 	ellipsis := ""
 	if len(text) > limit {
-		for back := 1; back < utf8.UTFMax && limit > 0 && !utf8.RuneStart(text[limit]); back++ {
-			limit--
-		}
+		limit = runeStart(text, limit)
 		text, ellipsis = text[:min(len(text), limit+Lookahead)], "…"
 	}
 	limit = min(limit, len(text))
@@ -69,6 +67,22 @@ func (r *Redactor) Clip(text string, limit int) string {
 	}
 	b.WriteString(text[min(done, limit):limit])
 	return b.String() + ellipsis
+}
+
+// Cut shortens text that is redacted already, and adds an ellipsis if it was longer.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return text[:runeStart(text, limit)] + "…"
+}
+
+// runeStart returns where the character at text[i] begins.
+func runeStart(text string, i int) int {
+	for back := 1; back < utf8.UTFMax && i > 0 && !utf8.RuneStart(text[i]); back++ {
+		i--
+	}
+	return i
 }
 
 // find returns the places of text's secrets, in order. They may overlap.

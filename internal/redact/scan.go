@@ -89,6 +89,10 @@ func (s *scanner) tokens(start, end int) int {
 // announced returns the secret that the name at text[start:end] introduces.
 func (s *scanner) announced(start, end int) (span, bool) {
 	text, name := s.text, s.text[start:end]
+	// Most names are words of prose, with another word next.
+	if at(text, end) == ' ' && isLetter(at(text, end+1)) && name[0] != '-' && s.previous != "set" && !strings.EqualFold(name, "bearer") {
+		return span{}, false
+	}
 	if strings.HasPrefix(text[end:], "://") {
 		secret, ok := urlSecret(name, text[end+3:])
 		return span{end + 3 + secret.start, end + 3 + secret.end}, ok
