@@ -22,7 +22,7 @@ func TestMigrations(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	store := &Store{db, plainHost{}}
+	store := &Store{db: db, host: plainHost{}}
 	const create, second, third = `CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1)`, `UPDATE t SET n = n + 10`, `UPDATE t SET n = n * 2`
 	for _, try := range []struct {
 		name  string

@@ -43,11 +43,13 @@ type Host interface {
 type Store struct {
 	db   *sql.DB
 	host Host
+
+	statements statements
 }
 
 // Open brings the schema up to date, and takes over closing db and host.
 func Open(ctx context.Context, db *sql.DB, host Host) (*Store, error) {
-	s := &Store{db, host}
+	s := &Store{db: db, host: host}
 	if err := s.migrate(ctx, migrations()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -75,16 +77,22 @@ type tx struct {
 	// changed is set by exec. A transaction that changed nothing is rolled back,
 	// so that it costs no sync and wakes nobody.
 	changed bool
+	// unprepared holds the queries that found no statement.
+	statements *statements
+	unprepared []string
 }
 
 func transact[T any](ctx context.Context, s *Store, now time.Time, readOnly bool, work func(*tx) (T, error)) (T, error) {
 	var none T
-	t := &tx{ctx: ctx, host: s.host, now: now}
+	t := &tx{ctx: ctx, host: s.host, now: now, statements: &s.statements}
 	var err error
 	if t.sql, err = s.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: readOnly}); err != nil {
 		return none, t.fail(err)
 	}
-	defer func() { _ = t.sql.Rollback() }()
+	defer func() {
+		_ = t.sql.Rollback()
+		s.statements.prepare(ctx, s.db, t.unprepared)
+	}()
 	value, err := work(t)
 	if err != nil || !t.changed {
 		return value, err
@@ -125,7 +133,7 @@ func write[T any](ctx context.Context, s *Store, now time.Time, work func(*tx) (
 }
 
 func (t *tx) meta(query string) (version int, revision int64, err error) {
-	err = t.sql.QueryRowContext(t.ctx, query).Scan(&version, &revision)
+	err = t.row(query).Scan(&version, &revision)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fmt.Errorf("%w: it has no version", authority.ErrCorrupt)
 	}
@@ -150,7 +158,7 @@ func (t *tx) exec(query string, args ...any) error {
 
 // count runs a statement and returns the number of rows that it changed.
 func (t *tx) count(query string, args ...any) (int64, error) {
-	result, err := t.sql.ExecContext(t.ctx, query, args...)
+	result, err := t.run(query, args)
 	if err != nil {
 		return 0, t.fail(err)
 	}
@@ -161,7 +169,7 @@ func (t *tx) count(query string, args ...any) (int64, error) {
 
 // column returns the one column that a query selects.
 func column[T string | int64](t *tx, query string, args ...any) ([]T, error) {
-	rows, err := t.sql.QueryContext(t.ctx, query, args...)
+	rows, err := t.rows(query, args)
 	if err != nil {
 		return nil, t.fail(err)
 	}
