@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -23,10 +24,15 @@ const initName = "jail-init"
 // Statuses of a failed launch. statusRefused never leaves this package.
 const statusRefused, statusCannotExecute, statusNotFound = 1, 126, 127
 
+// mainReturned shows that this binary knows how to be an init. One that does not
+// would run its own main again, and so start itself without end.
+var mainReturned atomic.Bool
+
 // Main takes over when this process is a jail's init, and otherwise returns at
-// once. A program that calls [Run] or [Probe] calls Main before anything else.
+// once. A program calls it before anything else: until then, [Run] and [Probe] refuse.
 func Main() {
 	if len(os.Args) < 2 || os.Args[0] != initName {
+		mainReturned.Store(true)
 		return
 	}
 	j := jailInit{blank: -1}

@@ -14,6 +14,10 @@ import (
 // and seeing the file refused.
 func Probe() Support {
 	s := Support{LandlockABI: landlockABI()}
+	if !mainReturned.Load() {
+		s.Why, s.Remedy = noMain, noMainRemedy
+		return s
+	}
 	dummy, err := os.CreateTemp("", "verge-probe-")
 	if err != nil {
 		s.Why, s.Remedy = "cannot make a file to try the sandbox on: "+err.Error(), "Set TMPDIR to a folder that you can write."

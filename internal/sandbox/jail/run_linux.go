@@ -22,6 +22,11 @@ import (
 // can be seen and killed by the next. The user namespace is what keeps a command
 // from tracing other processes, or reaching files through their /proc entries.
 
+const (
+	noMain       = "this program cannot start a sandbox, because it has not called jail.Main"
+	noMainRemedy = "Call it first in main, or in TestMain."
+)
+
 // Run runs a command in a jail, and returns when the command ends. The status is
 // the command's own, or 128+n if signal n ended it (see [Reraise]). With an
 // error it is 127 for a missing command, 126 for one that cannot be executed,
@@ -44,6 +49,9 @@ func Run(spec Spec) (int, error) {
 // launch is Run for a given Landlock version. With no command, it builds the
 // jail and only checks that the hidden files cannot be opened.
 func launch(spec Spec, abi int) (int, error) {
+	if !mainReturned.Load() {
+		return 0, errors.New(noMain + "\n" + noMainRemedy)
+	}
 	if err := check(spec, abi); err != nil {
 		return 0, err
 	}
