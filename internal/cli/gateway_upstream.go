@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -144,7 +145,7 @@ func (w workspace) keep(gateway *mcp.Gateway, flags *pflag.FlagSet, parole *sand
 	if err := checkParole(parole, flagged, w.places.Policies[len(jail.Places.Policies):], set); err != nil {
 		return err
 	}
-	server := &upstream.Server{Server: withPolicy(flagged, set, gateway.Log), Places: w.places, Log: gateway.Log}
+	server := &upstream.Server{Server: withPolicy(flagged, set, gateway.Log), Places: w.places, Log: gateway.Log, Withheld: []string{sandbox.ParoleVariable}}
 	if server.CommandEnv, err = parole.Environment(); err != nil {
 		return err
 	}
@@ -155,7 +156,11 @@ func (w workspace) keep(gateway *mcp.Gateway, flags *pflag.FlagSet, parole *sand
 		}
 	} else if parole != nil || server.Sandbox {
 		jail.Own, jail.Folders, jail.Hosts = server.Sandbox, server.Folders, server.Hosts
-		server.Jail = jail
+		server.Confine = func(command, keep []string) (*exec.Cmd, error) {
+			terms := *jail // sessions start their servers side by side
+			terms.Keep = keep
+			return terms.Command(command)
+		}
 	}
 	gateway.Upstream = server.Target
 	// A client's root is most often its project, so a relative path is judged from there too.

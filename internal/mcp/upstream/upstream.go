@@ -18,15 +18,17 @@ import (
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/mcp"
 	"github.com/verge/verge/internal/redact"
-	"github.com/verge/verge/internal/sandbox"
 )
 
 // Server is one upstream. It must not be copied once it is used.
 type Server struct {
 	config.Server
 	Places config.Places
-	// Jail confines a stdio server. It is nil for one that runs unconfined.
-	Jail *sandbox.Server
+	// Confine returns a command that runs a stdio server in a sandbox, with the
+	// variables named in keep left in place. It is nil for one that runs unconfined.
+	Confine func(command, keep []string) (*exec.Cmd, error)
+	// Withheld names variables of the gateway's that the server must not inherit.
+	Withheld []string
 	// CommandEnv is the environment of a command that prints a credential.
 	CommandEnv []string
 	// Log takes what the server writes on its standard error, a line at a time.
@@ -63,7 +65,7 @@ func (s *Server) Target(ctx context.Context, degraded bool) (mcp.Target, error) 
 }
 
 func (s *Server) command(values map[string]string, degraded bool) (mcp.Target, error) {
-	withheld := []string{sandbox.ParoleVariable}
+	withheld := slices.Clone(s.Withheld)
 	for _, c := range slices.Concat(s.Credentials, s.ReadOnly) {
 		if withheld = append(withheld, c.Name); c.From == config.FromEnv {
 			withheld = append(withheld, c.Where)
@@ -84,11 +86,9 @@ func (s *Server) command(values map[string]string, degraded bool) (mcp.Target, e
 	}
 
 	cmd := exec.Command(s.Command[0], s.Command[1:]...)
-	if s.Jail != nil {
-		jail := *s.Jail
-		jail.Keep = slices.Collect(maps.Keys(values))
+	if s.Confine != nil {
 		var err error
-		if cmd, err = jail.Command(s.Command); err != nil {
+		if cmd, err = s.Confine(s.Command, slices.Collect(maps.Keys(values))); err != nil {
 			return mcp.Target{}, err
 		}
 	}
