@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -147,6 +148,25 @@ func (s *Set) Entries() ([]Entry, error) {
 		defer func() { taken[e.Name] = true }()
 		return taken[e.Name]
 	}), errors.Join(errManaged, err)
+}
+
+// Launch returns the command with which Claude Code starts the MCP server whose name
+// is accepted by named. It returns nil for a remote server, for one that comes from a
+// plugin or a flag, and when a file that may hold the entry cannot be read.
+func (s *Set) Launch(named func(server string) bool) (command []string) {
+	if s.fileless {
+		return nil
+	}
+	entries, err := s.Entries()
+	for _, e := range entries {
+		if err == nil && named(e.Name) && e.Command != "" && !e.Invalid {
+			for _, word := range append([]string{e.Command}, e.Args...) {
+				command = append(command, Expand(word, os.LookupEnv))
+			}
+			break
+		}
+	}
+	return command
 }
 
 // Choices is what has been decided about the servers in a project's .mcp.json.
