@@ -23,6 +23,9 @@ type Action struct {
 	Sensitive   bool     `json:"sensitive,omitzero"`
 	Environment string   `json:"environment,omitempty"`
 	Parties     []string `json:"parties,omitempty"`
+	// Secrets are the arguments with a secret's name that went into Target and
+	// Parties. They are masked there, but effects and reasons can still hold them.
+	Secrets []string `json:"-"`
 	// Arguments is the validated input as canonical JSON: keys in order, no
 	// spaces, and one spelling for each number, with every digit kept.
 	Arguments jsontext.Value `json:"arguments,omitempty"`

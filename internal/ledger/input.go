@@ -101,6 +101,10 @@ func (s *summary) value(key string) (string, error) {
 	case kind == 't' || kind == 'f' || kind == 'n', kind == '0' && !secret && len(raw) <= s.keep.name:
 		s.out = append(s.out, raw...)
 	case secret:
+		// Only a record's summary has a bound on how many there can be to look for.
+		if kind == '"' && !s.keep.content && len(raw) >= redact.MinKnown+len(`""`) {
+			s.secrets.Learn(unquoteStart(raw, redact.Lookahead))
+		}
 		s.out = appendString(s.out, redact.Mark)
 	case content || kind != '"':
 		s.out = appendString(s.out, "["+strconv.Itoa(len(raw))+" bytes of JSON]")

@@ -134,6 +134,12 @@ const (
 func Decided(call action.Call, project string, d action.Decision) *Record {
 	var secrets redact.Redactor
 	r := describe(KindDecision, call, project, &secrets)
+	if d.Action != nil {
+		for _, secret := range d.Action.Secrets {
+			secrets.Learn(secret)
+			secrets.Learn(strings.ToLower(secret)) // as it stands in a host's name
+		}
+	}
 	r.explain(d, &secrets)
 	return r
 }

@@ -167,3 +167,11 @@ func FuzzInput(f *testing.F) {
 		}
 	})
 }
+
+func TestNamedArgumentIsKnownWhereItRecurs(t *testing.T) {
+	call := action.Call{Tool: "mcp__s__get", Input: []byte(`{"token":"hunter2","path":"/out/hunter2"}`)}
+	r := Decided(call, "/p", action.Decision{Effects: []action.Effect{{Verb: action.Read, Target: "/out/hunter2"}}})
+	if want := "/out/" + redact.Mark; r.Target != want || r.Effects[0].Target != want {
+		t.Errorf("the target is %q and the effect's %q, want %q", r.Target, r.Effects[0].Target, want)
+	}
+}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/verge/verge/internal/condition"
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/exact"
+	"github.com/verge/verge/internal/redact"
 )
 
 // Schemas compiles a JSON Schema into a check, as schema.Compile does.
@@ -90,10 +92,12 @@ type Invocation struct {
 	// Target is the operation's template, filled in.
 	Target string
 
-	env     condition.Env
-	tool    *description
-	parties []string
-	err     error
+	env  condition.Env
+	tool *description
+	// shown and parties are the target and the parties without the secrets.
+	shown            string
+	parties, secrets []string
+	err              error
 }
 
 // Invocation validates the call's arguments. It returns nil for a tool without a
@@ -157,11 +161,11 @@ func (in *Invocation) read(d *description) (err error) {
 			return fmt.Errorf("%.60q is not one of its operations: %s", name, d.names())
 		}
 	}
-	if in.Target, err = in.fill(op.Target, true); err != nil {
+	if in.Target, in.shown, err = in.fill(op.Target, true); err != nil {
 		return err
 	}
 	for _, template := range op.Parties {
-		party, err := in.fill(template, false)
+		_, party, err := in.fill(template, false)
 		if err != nil {
 			return err
 		}
@@ -223,22 +227,26 @@ func whole(template string) (string, bool) {
 }
 
 // fill puts arguments into a template. In a target, none may change its shape.
-func (in *Invocation) fill(template string, target bool) (string, error) {
+// Shown has a mark for each argument with a secret's name, which the text no longer tells.
+func (in *Invocation) fill(template string, target bool) (filled, shown string, err error) {
 	_, alone := whole(template)
-	filled := ""
 	for {
 		before, rest, found := strings.Cut(template, "{")
-		if filled += before; !found {
-			return filled, nil
+		if filled, shown = filled+before, shown+before; !found {
+			return filled, shown, nil
 		}
 		name, after, _ := strings.Cut(rest, "}")
 		value, err := in.scalar(name)
 		if err != nil {
-			return "", err
+			return "", "", err
 		} else if target && smuggles(filled, value, alone) {
-			return "", fmt.Errorf(`%q would change the shape of the target: it holds "..", a separator or a control character`, name)
+			return "", "", fmt.Errorf(`%q would change the shape of the target: it holds "..", a separator or a control character`, name)
 		}
 		filled, template = filled+value, after
+		if slices.ContainsFunc(strings.Split(name, "."), redact.SecretName) {
+			in.secrets, value = append(in.secrets, value), redact.Mark
+		}
+		shown += value
 	}
 }
 
@@ -275,7 +283,8 @@ func (j *Judge) Action() (*action.Action, error) {
 	}
 	a := &action.Action{Tool: j.call.Tool, Arguments: in.env.Args.AppendJSON(make([]byte, 0, len(j.call.Input))), Policy: j.Version()}
 	if op := in.Operation; op != nil {
-		a.Operation, a.Effect, a.Target, a.Amount, a.Parties = op.Name, op.Effect, in.Target, in.env.Amount.Text, in.parties
+		a.Operation, a.Effect, a.Target, a.Amount, a.Parties = op.Name, op.Effect, cmp.Or(in.shown, in.Target), in.env.Amount.Text, in.parties
+		a.Secrets = in.secrets
 		a.Reversible, a.Sensitive, a.Environment, a.Definition = op.Reversible, op.Sensitive, op.Environment, in.tool.digest()
 	}
 	return a, nil

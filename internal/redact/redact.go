@@ -23,8 +23,8 @@ const Mark = "[redacted]"
 const Lookahead = 1024
 
 const (
-	// A value shorter than minKnown would turn up in other text by chance.
-	minKnown = 6
+	// MinKnown is the shortest value that would not turn up in other text by chance.
+	MinKnown = 6
 	maxKnown = 32
 )
 
@@ -38,6 +38,14 @@ func Text(text string) string {
 // The zero value is ready for use.
 type Redactor struct {
 	known []string
+}
+
+// Learn makes a secret of text that the caller knows to be one, however short it is.
+func (r *Redactor) Learn(secret string) {
+	// Clip sees no more than this of a secret that starts at its limit.
+	if secret = secret[:min(len(secret), Lookahead)]; secret != "" && !slices.Contains(r.known, secret) {
+		r.known = append(r.known, secret)
+	}
 }
 
 // Clip redacts the first limit bytes of text, and adds an ellipsis if there
@@ -90,7 +98,7 @@ func (r *Redactor) find(text string) []span {
 	spans := scan(text)
 	for _, s := range spans {
 		secret := text[s.start:s.end]
-		if len(secret) >= minKnown && len(r.known) < maxKnown && !slices.Contains(r.known, secret) {
+		if len(secret) >= MinKnown && len(r.known) < maxKnown && !slices.Contains(r.known, secret) {
 			r.known = append(r.known, secret)
 		}
 	}
