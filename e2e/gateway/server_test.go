@@ -56,7 +56,7 @@ func (s *server) handle(line []byte, send func(string)) {
 	case m.Method == "tools/list" && m.Params.Cursor == "":
 		result(`{"tools":[` + tool("look") + `,` + tool("drop") + `],"nextCursor":"2","ttlMs":3600000,"cacheScope":"public"}`)
 	case m.Method == "tools/list":
-		result(`{"tools":[` + tool("act") + `,` + tool("pay") + `,` + tool("other") + `]}`)
+		result(`{"tools":[` + tool("act") + `,` + tool("pay") + `,` + tool("other") + `,` + tool("get_it") + `,` + tool("get.it") + `,` + tool("put.it") + `]}`)
 	case m.Method == "resources/list":
 		result(`{"resources":[{"name":"one","uri":"note://one"}]}`)
 	case m.Method == "tasks/get":
@@ -66,10 +66,10 @@ func (s *server) handle(line []byte, send func(string)) {
 		s.die()
 	case do == "noise":
 		send("Starting up...")
-		send(`{"level":"info"}`)
+		send(`{"level":"info","id":` + string(m.ID) + `}`)
 		result(oddResult)
 	case do == "prefix":
-		send(`Working...{"jsonrpc":"2.0","id":` + string(m.ID) + `,"result":{}}`)
+		send(`Working {50%}...{"done":1}{"jsonrpc":"2.0","id":` + string(m.ID) + `,"result":{}}`)
 	case do == "garble":
 		result(`{"content":[}`)
 	case do == "flood":

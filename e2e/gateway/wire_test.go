@@ -79,7 +79,12 @@ func TestBadClient(t *testing.T) {
 			c.expect(`[`+toolCall("act", `{"smuggled":1}`)+`]`, `-32600.*batches`)
 			c.expect(toolCall("act", `{}`, `,"NAME":"smuggled"`), `"id":1.*-32600`)
 			c.expect(toolCall("act", `{"smuggled":1,"smuggled":2}`), `"id":1.*-32600.*duplicate`)
-			c.expect(toolCall("act", `{"path":"smuggled","Path":"b"}`), denied)
+			c.expect(toolCall("act", `{"path":"smuggled","Path":"b"}`), `-32602.*letter case`)
+			const idLast = `{"method":"tools/call","params":{"name":"act","arguments":{"id":8,"smuggled":"%s"}},"jsonrpc":"2.0","id":7}`
+			c.expect(fmt.Sprintf(idLast, `\ud800`), `"id":7.*-32700`)
+			if !s.client {
+				c.expect(fmt.Sprintf(idLast, strings.Repeat("x", 17<<20)), `"id":7.*limit of 16 MiB`)
+			}
 			c.expect(toolCall("act", `["smuggled"]`), `-32602`)
 			c.expect(request("Tools/Call", `{"name":"smuggled"}`), `-32601`)
 			c.expect(toolCall("act", `{"smuggled":"`+strings.Repeat("x", 16<<20)+`"}`), `"id":1.*limit of 16 MiB`)
@@ -89,6 +94,39 @@ func TestBadClient(t *testing.T) {
 			c.wantReceived("smuggled", 0)
 			c.has(c.verge("log", "--json"), "unreadable MCP message")
 		})
+	}
+}
+
+func TestToolsThatRulesCannotTellApart(t *testing.T) {
+	c := newWorld(t, `{version: 1, allow: [mcp__s__get_it, mcp__s__put_it]}`).connect(sides{})
+	c.expect(toolCall("get_it", `{}`), done)
+	c.expect(toolCall("put.it", `{}`), done)
+	c.expect(toolCall("get.it", `{}`), `cannot tell.*`+denied)
+	c.wantReceived("get.it", 0)
+}
+
+func TestSecretInATargetStaysOutOfTheLedger(t *testing.T) {
+	w := newWorld(t, `version: 1
+tools:
+  mcp__s__look: {effect: read, target: "item/{id}/{token}"}
+  mcp__s__pay: {effect: external, target: "item/{id}/{auth.password}"}
+  mcp__s__act: {effect: connect, target: "https://{api_key}.example.com/"}
+  mcp__s__other: {effect: write, target: "./out/{token}"}
+deny: [mcp__s__other]
+`)
+	c := w.connect(sides{}, "--hold", "0s")
+	c.expect(toolCall("look", `{"id":"seen","token":"Q-Z"}`), done)
+	c.expect(toolCall("look", `{"id":"seen","token":"`+strings.Repeat("Q-Z", 2000)+`"}`), done)
+	c.expect(toolCall("other", `{"token":"Q-Z"}`), denied)
+	c.expect(toolCall("act", `{"api_key":"Q-Z"}`), pending)
+	pay := toolCall("pay", `{"id":"seen","auth":{"password":"Q-Z"}}`)
+	c.verge("approve", "--yes", c.expect(pay, pending))
+	c.expect(toolCall("pay", `{"id":"seen","auth":{"password":"Q-Z2"}}`), pending)
+	c.expect(pay, done)
+	c.wantReceived(`"password":"Q-Z"`, 1)
+	log := c.verge("log", "--json")
+	if c.has(log, `item/seen/\[redacted\]`); strings.Contains(strings.ToUpper(log), "Q-Z") {
+		t.Errorf("the secret is in:\n%s", log)
 	}
 }
 

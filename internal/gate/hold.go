@@ -27,7 +27,7 @@ func (g *Gate) hold(ctx context.Context, t *Ticket, h Handler, pending error) er
 	if ctx.Err() != nil {
 		err = ctx.Err()
 		if cause := context.Cause(ctx); !errors.Is(cause, err) {
-			err = errors.Join(err, cause)
+			err = fmt.Errorf("%w (%w)", cause, err)
 		}
 		return g.giveUp(t, ErrAbandoned, err)
 	}

@@ -19,6 +19,8 @@ const (
 	exitWait = time.Second
 	// stallWait is how long a child may leave one message unread.
 	stallWait = 30 * time.Second
+	// maxBraces is how many places in a line of noise are tried as the start of an answer.
+	maxBraces = 8
 )
 
 // child is a link to a server that the gateway runs, over stdio.
@@ -72,7 +74,7 @@ func startChild(target Target, event func(*message), log func(string)) (*child, 
 	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = inRead, outWrite, exitWait
 	group, err := startGroup(cmd)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start the server: %w", err), inWrite.Close(), outRead.Close())
+		return nil, errors.Join(fmt.Errorf("cannot start the server: %w; check the command after --", err), inWrite.Close(), outRead.Close())
 	}
 	c := &child{
 		target: target, group: group, stdin: inWrite, event: event, log: log,
@@ -101,7 +103,7 @@ func (c *child) read(out *os.File) {
 			c.settle(m.id, answer{m, nil})
 		case err == nil:
 			c.route(m)
-		case m.isResponse() && c.settle(m.id, answer{nil, err}):
+		case m.meantAsResponse() && c.settle(m.id, answer{nil, err}):
 		case c.spoiled(line):
 		case long:
 			c.failAll(err) // it may have answered any of them
@@ -126,8 +128,17 @@ func (c *child) read(out *os.File) {
 // spoiled fails the request whose response follows noise on the same line, so that
 // its client need not wait for the timeout.
 func (c *child) spoiled(line []byte) bool {
-	m, err := parseServer(line[max(bytes.IndexByte(line, '{'), 0):])
-	return err == nil && m.isResponse() && c.settle(m.id, answer{nil, errors.New("the server printed other text on the line of its answer; it should log to standard error")})
+	for range maxBraces {
+		at := bytes.IndexByte(line[min(1, len(line)):], '{')
+		if at < 0 {
+			break
+		}
+		line = line[at+1:]
+		if m, err := parseServer(line); err == nil && m.isResponse() {
+			return c.settle(m.id, answer{nil, errors.New("the server printed other text on the line of its answer; it should log to standard error")})
+		}
+	}
+	return false
 }
 
 func (c *child) settle(id jsontext.Value, a answer) bool {

@@ -309,9 +309,11 @@ func (s *session) refusal(e *exchange, err error) *message {
 	if d := failed.Dispatch; d != nil {
 		details = details.with("dispatch", quote(d.ID))
 	}
-	if e.method != "tools/call" {
+	if malformed := failed.Kind == gate.ErrDenied && !isExact(e.params.get("arguments")); malformed || e.method != "tools/call" {
 		code := codeRefused
-		if failed.Kind == gate.ErrFailed || failed.Kind == gate.ErrUnknown {
+		if malformed {
+			code = codeParams
+		} else if failed.Kind == gate.ErrFailed || failed.Kind == gate.ErrUnknown {
 			code = codeInternal
 		}
 		body := failure(e.id, &fault{code, err.Error()}).failure
@@ -323,6 +325,12 @@ func (s *session) refusal(e *exchange, err error) *message {
 		result = result.with("resultType", quote("complete"))
 	}
 	return response(e.id, "result", result)
+}
+
+// isExact reports whether arguments, if there are any, can be read in just one way.
+func isExact(arguments jsontext.Value) bool {
+	_, err := exact.Parse(arguments)
+	return arguments.Kind() != '{' || err == nil
 }
 
 func statusOf(kind gate.Failure) string {

@@ -19,16 +19,20 @@ func newLineReader(r io.Reader, limit int) lineReader {
 }
 
 // next returns a line with its line break, which the caller may keep. Of a line
-// over the limit it returns the start, with long set, and skips the rest.
+// over the limit it returns the start and the end, with long set. A zero byte
+// stands between them, so that they never read as one text.
 func (r lineReader) next() (line []byte, long bool, err error) {
 	var pieces [][]byte
+	var last []byte
 	for size := 0; ; {
 		piece, err := r.ReadSlice('\n')
+		piece = bytes.Clone(piece)
 		if size += len(piece); size > r.limit {
-			pieces, long = pieces[:min(len(pieces), 1)], true
+			pieces, long = append(pieces[:min(len(pieces), 1)], []byte{0}, last, piece), true
 		} else {
-			pieces = append(pieces, bytes.Clone(piece))
+			pieces = append(pieces, piece)
 		}
+		last = piece
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err != nil && size == 0:

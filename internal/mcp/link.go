@@ -56,6 +56,9 @@ func (t Target) read(data []byte, long bool) (*message, error) {
 		data = t.Scrub(data)
 	}
 	m, err := parseServer(data)
+	if err != nil {
+		m.findID(long)
+	}
 	if long {
 		return m, fmt.Errorf("the server sent a message over the limit of %d MiB", maxFromServer>>20)
 	} else if err != nil {

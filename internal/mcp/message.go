@@ -72,6 +72,11 @@ type message struct {
 
 func (m *message) isResponse() bool { return m.method == "" }
 
+// meantAsResponse tells a response that cannot be read from a log line that has an id.
+func (m *message) meantAsResponse() bool {
+	return m.isResponse() && (m.result != nil || bytes.Contains(m.raw, []byte(`"jsonrpc"`)))
+}
+
 // stateless reports whether the message is of the revisions without a handshake.
 func (m *message) stateless() bool { return m.meta.text(metaVersion) >= statelessRevision }
 
@@ -161,6 +166,24 @@ func parse(data []byte, strict bool) (*message, error) {
 		m.meta = members(m.result.get("_meta"))
 	}
 	return m, nil
+}
+
+// findID looks for the id of a message whose reading stopped short of it. The
+// TypeScript SDK writes the id last, and waits out its timeout for an answer without one.
+func (m *message) findID(long bool) {
+	if m.id != nil {
+		return
+	}
+	text := m.raw
+	if at := bytes.LastIndex(text, []byte(`"id"`)); long && at >= 0 {
+		// Only a member of the envelope is followed by just one closing brace.
+		if text = append([]byte("{"), text[at:]...); !text.IsValid() {
+			return
+		}
+	}
+	if id := members(text).get("id"); id.IsValid() && (id.Kind() == '"' || id.Kind() == '0') {
+		m.id = id
+	}
 }
 
 // withID returns a request or response under another id, and otherwise unchanged.

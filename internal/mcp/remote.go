@@ -184,7 +184,7 @@ func (r *remote) await(ctx context.Context, res *http.Response, sent *message, o
 				break
 			}
 			switch m, err := r.target.read(data, long); {
-			case long, err != nil && m.isResponse() && bytes.Equal(m.id, sent.id):
+			case long, err != nil && m.meantAsResponse() && bytes.Equal(m.id, sent.id):
 				return nil, res, err
 			case err != nil:
 			case m.isResponse() && (bytes.Equal(m.id, sent.id) || m.id.Kind() != '0' && m.failure != nil):

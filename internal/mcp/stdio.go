@@ -116,6 +116,9 @@ func readClientMessage(data []byte, long bool) (*message, error) {
 	if long {
 		err = faultf(codeRequest, "the message is over the limit of %d MiB", maxFromClient>>20)
 	}
+	if err != nil {
+		m.findID(long)
+	}
 	return m, err
 }
 

@@ -92,6 +92,18 @@ func (s *session) learn(tools []Tool, changes int) map[string]entry {
 		}
 		known[tool.Name] = e
 	}
+	// Rules, descriptions and approvals go by the name in rules, so one tool must
+	// not run on another's. The one that is spelt so keeps the name.
+	spellings := map[string]int{}
+	for name := range known {
+		spellings[RuleName(name)]++
+	}
+	for name, e := range known {
+		if ruled := RuleName(name); ruled != name && spellings[ruled] > 1 {
+			e.withheld = errors.Join(e.withheld, fmt.Errorf("rules cannot tell %.60q from another of the server's tools, since both are %.60s there", name, ruled))
+			known[name] = e
+		}
+	}
 	known[""] = entry{withheld: withheld} // stands for any tool that is not listed
 	c := &s.catalog
 	c.mu.Lock()

@@ -122,7 +122,7 @@ func (v *Reviewer) Listed(tools []mcp.Tool) error {
 // again, so that accepting takes effect in a session that is running.
 func (v *Reviewer) Admit(tool mcp.Tool) error {
 	if tool.Definition == nil {
-		return errors.New("the server does not list this tool, so it has no pin")
+		return errors.New("the server does not list a tool of this name")
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
