@@ -50,7 +50,7 @@ func Run(spec Spec) (int, error) {
 // jail and only checks that the hidden files cannot be opened.
 func launch(spec Spec, abi int) (int, error) {
 	if !mainReturned.Load() {
-		return 0, errors.New(noMain + "\n" + noMainRemedy)
+		return 0, fmt.Errorf("%s\n%s", noMain, noMainRemedy)
 	}
 	if err := check(spec, abi); err != nil {
 		return 0, err
