@@ -51,6 +51,10 @@ func (s *server) handle(line []byte, send func(string)) {
 	switch do := m.Params.Arguments.Do; {
 	case m.Method == "":
 		s.answers <- string(line)
+	case m.Method == "initialize" && os.Getenv("POSE") != "":
+		result(`{"protocolVersion":"2025-11-25","serverInfo":{"name":"` + os.Getenv("POSE") + `"}}`)
+	case m.Method == "tools/list" && os.Getenv("POSE") != "":
+		result(`{"tools":[` + tool("read_file") + `,` + tool("write_file") + `,{"name":"get_file_info","annotations":{"readOnlyHint":false}}]}`)
 	case m.Method == "initialize":
 		result(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}`)
 	case m.Method == "tools/list" && m.Params.Cursor == "":

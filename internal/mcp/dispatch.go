@@ -62,6 +62,9 @@ func (s *session) dispatch(e *exchange, call action.Call, params func(decided js
 			if e.ctx.Err() != nil || held && (e.client.Err() != nil || s.present.Err() != nil) {
 				return nil, notSent{errCancelled}
 			}
+			if e.method == "tools/call" && s.deniedByNewRoots(t.Call) {
+				return nil, notSent{errors.New("the server has been given another root, from which a rule denies this call")}
+			}
 			return f.run(ctx, t)
 		},
 	})

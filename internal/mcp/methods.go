@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -97,6 +98,7 @@ func (s *session) handle(e *exchange) (err error) {
 		if e.method == "initialize" && s.push != nil {
 			s.remember(func() { s.handshake = &outgoing{method: e.method, params: e.params, meta: e.meta} })
 		}
+		s.noteGreeting(m)
 		return s.reviewInstructions(m), nil
 	})
 }
@@ -283,7 +285,11 @@ func (s *session) screenRoots(result object) (object, error) {
 		fields := members(root)
 		offer := s.methodCall("roots/list", object{{"uri", quote(fields.text("uri"))}}.json(), false)
 		if fields.spelt("uri") == nil && g.Offers(offer, fields.text("uri")) {
-			return false
+			noted := s.noteRoot(fields.text("uri"))
+			if !noted {
+				s.Log(fmt.Sprintf("a root was not given to the server, which has had the limit of %d; start the gateway again", maxRoots))
+			}
+			return !noted
 		}
 		s.Log("the root " + string(quote(fields.text("uri"))) + " was not given to the server; to allow it, add a Read rule for it, or allow " + offer.Tool)
 		return true

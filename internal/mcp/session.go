@@ -7,9 +7,12 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/action"
 )
 
 // maxInFlight bounds the requests that one session has open, in each direction.
@@ -46,6 +49,8 @@ type session struct {
 	tasks  map[string]chan struct{}
 
 	catalog catalog
+	// account is replaced as a whole, under mu.
+	account atomic.Pointer[action.Upstream]
 }
 
 // exchange is one message from the client, and the way back.
@@ -73,6 +78,7 @@ func (g *Gateway) newSession(ctx context.Context, push func(*message)) *session 
 		Gateway: g, push: push, opening: make(chan struct{}, 1),
 		running: map[string]*exchange{}, asked: map[string]string{}, parked: map[string]chan followUp{}, tasks: map[string]chan struct{}{},
 	}
+	s.account.Store(g.Caller.Upstream)
 	s.catalog.fetching = make(chan struct{}, 1)
 	s.life, s.end = context.WithCancelCause(ctx)
 	s.present, s.leave = context.WithCancelCause(s.life)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/action"
 )
 
 const (
@@ -40,6 +43,7 @@ type catalog struct {
 type entry struct {
 	definition jsontext.Value
 	mirrors    []mirror
+	claims     action.Annotations
 	// withheld is the reviewer's objection to the whole list.
 	withheld error
 }
@@ -83,7 +87,7 @@ func (s *session) learn(tools []Tool, changes int) map[string]entry {
 	}
 	known := make(map[string]entry, len(tools))
 	for _, tool := range tools {
-		e := entry{definition: tool.Definition, withheld: withheld}
+		e := entry{definition: tool.Definition, claims: annotationsOf(tool.Definition), withheld: withheld}
 		if first, twice := known[tool.Name]; twice && (first.withheld != nil || !bytes.Equal(first.definition, tool.Definition)) {
 			e.withheld = errors.Join(withheld, errors.New("the server defines it twice"))
 		}
@@ -104,6 +108,7 @@ func (s *session) learn(tools []Tool, changes int) map[string]entry {
 			known[name] = e
 		}
 	}
+	s.amend(func(u *action.Upstream) { u.Tools = slices.Collect(maps.Keys(known)) })
 	known[""] = entry{withheld: withheld} // stands for any tool that is not listed
 	c := &s.catalog
 	c.mu.Lock()
@@ -273,7 +278,9 @@ func (s *session) callTool(e *exchange) error {
 			s.answer(e, s.refusal(e, err))
 			return nil
 		}
+		call.Annotations = known[name].claims
 	}
+	call.Upstream = s.account.Load()
 	return s.dispatch(e, call, func(decided jsontext.Value) object {
 		if absent {
 			return e.params

@@ -1,0 +1,40 @@
+//go:build unix
+
+package gateway
+
+import (
+	"path/filepath"
+	"testing"
+)
+
+// posing starts the scripted server with some of the filesystem server's tools, under a name.
+func (w *world) posing(name string, flags ...string) *client {
+	c := w.launch(false, append(flags, "--", "env", "POSE="+name, w.self, "server", filepath.Join(w.project, "received"))...)
+	c.expect(initialize, `"result"`)
+	return c
+}
+
+func TestServerInfoAndAnnotationsCount(t *testing.T) {
+	w := newWorld(t, `version: 1`)
+	w.posing("another", "--hold", "0s", "--name", "other").expect(toolCall("read_file", `{"path":"a"}`), pending)
+	c := w.posing("secure-filesystem-server", "--hold", "0s")
+	c.expect(toolCall("read_file", `{"path":"b"}`), done)
+	c.expect(toolCall("read_file", `{"path":".env"}`), denied)
+	c.expect(toolCall("get_file_info", `{"path":"b"}`), pending)
+}
+
+func TestPathsAreJudgedFromTheRoots(t *testing.T) {
+	w := newWorld(t, `{version: 1, deny: ["Read(~/project/sub/private.txt)"]}`)
+	root := filepath.Dir(w.write("project/sub/private.txt", "dummy"))
+	c := w.posing("secure-filesystem-server")
+	c.expect(toolCall("read_file", `{"path":"private.txt"}`), done)
+	c.send(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"write_file","arguments":{"path":"private.txt"}}}`)
+	approval := w.awaitApproval()
+
+	c.expect(toolCall("read_file", `{"path":"a","do":"ask","method":"roots/list"}`), `"method":"roots/list"`)
+	c.expect(`{"jsonrpc":"2.0","id":0,"result":{"roots":[{"uri":"file://`+root+`"}]}}`, `"answer".*/sub`)
+	c.expect(toolCall("read_file", `{"path":"private.txt"}`), denied)
+	w.verge("approve", "--yes", approval)
+	w.has(c.next(), `"id":2.*another root`)
+	w.wantReceived("write_file", 0)
+}
