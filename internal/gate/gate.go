@@ -11,6 +11,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"sync/atomic"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/authority"
@@ -32,6 +33,9 @@ type Gate struct {
 	// If watched is set, the policy holds for as long as the files are as seen.
 	seen    []sighting
 	watched bool
+	// sources are the paths of those files, and checked the last epoch in which they were so.
+	sources []string
+	checked atomic.Uint64
 }
 
 // Config returns the configuration that the gate was opened with.

@@ -14,6 +14,7 @@ import (
 	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/tree"
+	"github.com/verge/verge/internal/watch"
 )
 
 // Options is what a door gives the gate.
@@ -49,6 +50,7 @@ type shared struct {
 
 	latest  atomic.Pointer[Gate]
 	loading sync.Mutex
+	watcher watch.Watcher
 
 	opening sync.Mutex
 	opened  authority.Store
@@ -118,6 +120,7 @@ func (s *shared) store(ctx context.Context) (authority.Store, error) {
 
 // Close releases the store, if it was opened. Calls still in flight become unknown.
 func (s *shared) Close() error {
+	s.watcher.Close()
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	store := s.opened

@@ -5,11 +5,13 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/verge/verge/internal/watch"
 )
 
 // Current returns the gate under the policy as it is now. While no file has
-// changed, that costs one stat for each place where policy may be. The gates
-// share one store, and one Close ends them all.
+// changed, that costs at most one stat for each place where policy may be. The
+// gates share one store, and one Close ends them all.
 func (g *Gate) Current() *Gate {
 	if latest := g.latest.Load(); latest.fresh() {
 		return latest
@@ -30,12 +32,25 @@ func (g *Gate) Current() *Gate {
 	}
 	settled := !slices.ContainsFunc(seen, sighting.recent)
 	next := g.load()
-	next.seen, next.watched = seen, settled && slices.Equal(sources, next.set.Sources())
+	next.sources, next.seen, next.watched = sources, seen, settled && slices.Equal(sources, next.set.Sources())
 	g.latest.Store(next)
 	return next
 }
 
-func (g *Gate) fresh() bool { return g.watched && !slices.ContainsFunc(g.seen, sighting.changed) }
+func (g *Gate) fresh() bool {
+	if !g.watched {
+		return false
+	}
+	epoch := g.watcher.Epoch(g.sources, watch.Contents)
+	if epoch.Covers(watch.Epoch(g.checked.Load())) {
+		return true
+	}
+	if slices.ContainsFunc(g.seen, sighting.changed) {
+		return false
+	}
+	g.checked.Store(uint64(epoch))
+	return true
+}
 
 // sighting is a file as it was, with a nil info if it was not there.
 type sighting struct {

@@ -150,8 +150,12 @@ func (o *object) reason(r *action.Reason) {
 
 // content returns the members that do not depend on the record's place in the
 // chain, so that they can be written before the lock is taken.
-func (r *Record) content() []byte {
-	o := make(object, 0, 1024)
+func (r *Record) content() []byte { return r.appendContent(make(object, 0, roomSize)) }
+
+// roomSize holds the content of most records.
+const roomSize = 1024
+
+func (r *Record) appendContent(o object) []byte {
 	o.text("id", r.ID)
 	o.text("kind", string(r.Kind))
 	o.text("verdict", string(r.Verdict))

@@ -1,10 +1,14 @@
 package ledger
 
 import (
+	"io"
 	"io/fs"
 	"os"
+	"runtime"
 	"sync"
 	"time"
+
+	"github.com/verge/verge/internal/watch"
 )
 
 // Writer appends for a process that lives long. It keeps the files open and
@@ -25,6 +29,10 @@ type Writer struct {
 	size               int64
 	last               link
 	lines              []byte
+	// checked is the last epoch in which paths led to the open files.
+	paths   []string
+	watcher watch.Watcher
+	checked watch.Epoch
 }
 
 type batch struct {
@@ -40,10 +48,15 @@ type batch struct {
 	unsynced error
 }
 
+// rooms hold the content of records while they wait for their batch.
+var rooms = sync.Pool{New: func() any { return new([roomSize]byte) }}
+
 // Append is as [Append].
 func (w *Writer) Append(stateDir string, r *Record) error {
 	r.Version, r.ID = Version, NewID()
-	content := r.content()
+	room := rooms.Get().(*[roomSize]byte)
+	defer rooms.Put(room)
+	content := r.appendContent(room[:0])
 	w.mu.Lock()
 	b, leads := w.next, w.next == nil
 	if len(content) > maxLine/2 || !leads && b.stateDir != stateDir {
@@ -58,6 +71,7 @@ func (w *Writer) Append(stateDir string, r *Record) error {
 	w.mu.Unlock()
 
 	if leads {
+		runtime.Gosched() // whoever is ready to run may have a record for this batch
 		w.writing.Lock()
 		w.mu.Lock()
 		w.next = nil
@@ -117,7 +131,7 @@ func (w *Writer) write(b *batch) (*os.File, error) {
 
 func (w *Writer) open(stateDir string) bool {
 	var err error
-	w.stateDir, w.size = stateDir, -1
+	w.stateDir, w.size, w.paths, w.checked = stateDir, -1, []string{Path(stateDir), headPath(stateDir)}, 0
 	if w.head, _, err = openRegular(headPath(stateDir), os.O_RDWR); err != nil {
 		return false
 	}
@@ -133,15 +147,18 @@ func (w *Writer) open(stateDir string) bool {
 // catchUp finds the end of the chain, which another process may have moved. It
 // fails if the files were replaced, are due for rotation, or are not in plain order.
 func (w *Writer) catchUp() bool {
-	same := func(file *os.File, opened fs.FileInfo) (int64, bool) {
+	same := func(file *os.File, opened fs.FileInfo) bool {
 		now, err := os.Stat(file.Name())
-		if err != nil {
-			return 0, false
-		}
-		return now.Size(), os.SameFile(now, opened) && now.Mode() == opened.Mode()
+		return err == nil && os.SameFile(now, opened) && now.Mode() == opened.Mode()
 	}
-	size, ok := same(w.file, w.fileInfo)
-	if _, headOK := same(w.head, w.headInfo); !ok || !headOK || size >= segmentSize {
+	if epoch := w.watcher.Epoch(w.paths, watch.Names); !epoch.Covers(w.checked) {
+		if !same(w.file, w.fileInfo) || !same(w.head, w.headInfo) {
+			return false
+		}
+		w.checked = epoch
+	}
+	size, err := w.file.Seek(0, io.SeekEnd)
+	if err != nil || size >= segmentSize {
 		return false
 	}
 	if size == w.size {
@@ -167,4 +184,5 @@ func (w *Writer) Close() {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.release()
+	w.watcher.Close()
 }

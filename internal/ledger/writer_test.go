@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"os"
+	"slices"
 	"sync"
 	"testing"
 
@@ -19,13 +20,13 @@ func TestWriterSharesTheChain(t *testing.T) {
 		var all sync.WaitGroup
 		for _, add := range []func(string, *Record) error{first.Append, first.Append, first.Append, second.Append, Append} {
 			all.Go(func() {
-				for _, kind := range []Kind{KindReceipt, KindIntent, KindReceipt, KindReceipt} {
+				for _, kind := range append(slices.Repeat([]Kind{KindReceipt}, 99), KindIntent) {
 					if err := add(state, Step(kind, action.Call{Tool: "t"}, "/p", Result{})); err != nil {
 						t.Error(err)
 					}
 				}
 			})
-			want += 4
+			want += 100 // enough for a writer to rely on its watcher
 		}
 		all.Wait()
 		if report, err := Verify(state); err != nil || len(report.Faults) > 0 || report.Records != want {
