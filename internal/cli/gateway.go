@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -162,7 +163,13 @@ func (a *app) gateway(cmd *cobra.Command, f gatewayFlags) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the gateway at once
 	if f.listen == "" {
-		return gateway.ServeStdio(ctx, a.in, cmd.OutOrStdout())
+		in, restore, polled := mcp.Polled(a.in)
+		defer restore()
+		// One client's calls are short, and waking a second thread costs more than it saves.
+		if polled && os.Getenv("GOMAXPROCS") == "" {
+			runtime.GOMAXPROCS(1)
+		}
+		return gateway.ServeStdio(ctx, in, cmd.OutOrStdout())
 	}
 	listener, err := mcp.Listen(f.listen, token != "")
 	if err != nil {

@@ -28,8 +28,7 @@ type child struct {
 	target Target
 	group  *group
 	stdin  *os.File
-	// writing keeps lines whole.
-	writing sync.Mutex
+	input  lineWriter
 	// event takes what belongs to no request.
 	event func(*message)
 	log   func(string)
@@ -80,6 +79,8 @@ func startChild(target Target, event func(*message), log func(string)) (*child, 
 		target: target, group: group, stdin: inWrite, event: event, log: log,
 		exited: make(chan struct{}), done: make(chan struct{}), waiting: map[int64]*waiter{}, tokens: map[string]*waiter{},
 	}
+	c.input.w = inWrite
+	c.input.patience = func(wait time.Duration) { _ = inWrite.SetWriteDeadline(time.Now().Add(wait)) } // Windows has none on pipes
 	go func() {
 		c.exit = cmd.Wait()
 		group.release()
@@ -237,19 +238,9 @@ func (c *child) call(ctx context.Context, o *outgoing) (*message, error) {
 }
 
 func (c *child) tell(ctx context.Context, m *message) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	if ctx.Err() != nil {
-		return notSent{context.Cause(ctx)}
-	}
-	wait := stallWait
-	if deadline, ok := ctx.Deadline(); ok {
-		wait = min(wait, max(time.Until(deadline), exitWait))
-	}
-	_ = c.stdin.SetWriteDeadline(time.Now().Add(wait)) // Windows has none on pipes
-	_, err := c.stdin.Write(asLine(m))
-	if err == nil {
-		return nil
+	err := c.input.write(ctx, m)
+	if _, withdrawn := errors.AsType[notSent](err); withdrawn || err == nil {
+		return err
 	}
 	// Part of a line may be in the pipe, and nothing can follow that. Some servers
 	// would act on it at the end of input, so the server goes first.

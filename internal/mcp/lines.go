@@ -3,9 +3,12 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
+	"time"
 )
 
 // lineReader splits a stream into lines, in bounded memory.
@@ -60,16 +63,95 @@ func asLine(m *message) []byte {
 	return append(line[:len(line):len(line)], '\n')
 }
 
-// lineWriter writes whole lines for many goroutines.
+// lineWriter writes whole lines for many goroutines. Those that are ready together
+// share one write, so that the reader is woken once.
 type lineWriter struct {
-	mu sync.Mutex
-	w  io.Writer
+	w io.Writer
+	// patience, if set, is told before each write how long it may take.
+	patience func(time.Duration)
+
+	mu    sync.Mutex
+	queue []*queuedLine
+
+	// writing guards all below, and the outcome of each line.
+	writing sync.Mutex
+	joined  []byte
+	// broken is set once a write has failed, since nothing can follow part of a line.
+	broken bool
 }
 
-func (w *lineWriter) write(m *message) error {
-	line := asLine(m)
+type queuedLine struct {
+	ctx  context.Context
+	text []byte
+	// err is set if the line was not written whole.
+	err error
+}
+
+// maxJoined is how many bytes are worth copying to save a write.
+const maxJoined = 32 << 10
+
+// write returns once the line is written. If ctx ends before its turn, it never is.
+func (w *lineWriter) write(ctx context.Context, m *message) error {
+	line := &queuedLine{ctx: ctx, text: asLine(m)}
+	w.mu.Lock()
+	w.queue = append(w.queue, line)
+	w.mu.Unlock()
+	runtime.Gosched() // whoever is ready to run may have a line to add
+
+	w.writing.Lock()
+	defer w.writing.Unlock()
+	for line.text != nil {
+		w.flush(w.take())
+	}
+	return line.err
+}
+
+// take returns the lines for the next write.
+func (w *lineWriter) take() []*queuedLine {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, err := w.w.Write(line)
-	return err
+	n := 1
+	for size := len(w.queue[0].text); n < len(w.queue) && size+len(w.queue[n].text) <= maxJoined; n++ {
+		size += len(w.queue[n].text)
+	}
+	lines := w.queue[:n]
+	w.queue = w.queue[n:]
+	return lines
+}
+
+// flush writes lines, and leaves each with its outcome and without its text.
+func (w *lineWriter) flush(lines []*queuedLine) {
+	data, wait := w.joined[:0], time.Duration(0)
+	for _, line := range lines {
+		if line.ctx.Err() != nil {
+			line.text, line.err = nil, notSent{context.Cause(line.ctx)}
+			continue
+		}
+		if len(lines) == 1 {
+			data = line.text
+		} else {
+			data = append(data, line.text...)
+			w.joined = data
+		}
+		left := stallWait
+		if deadline, ok := line.ctx.Deadline(); ok {
+			left = min(left, time.Until(deadline))
+		}
+		wait = max(wait, left, exitWait)
+	}
+	written, err := 0, io.ErrClosedPipe
+	if !w.broken && len(data) > 0 {
+		if w.patience != nil {
+			w.patience(wait)
+		}
+		written, err = w.w.Write(data)
+		w.broken = err != nil
+	}
+	for _, line := range lines {
+		if line.err == nil && written < len(line.text) {
+			line.err = err
+		}
+		written -= len(line.text)
+		line.text = nil
+	}
 }

@@ -19,7 +19,7 @@ func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) e
 	writer := lineWriter{w: out}
 	var s *session
 	s = g.newSession(ctx, func(m *message) {
-		if err := writer.write(m); err != nil {
+		if err := writer.write(context.Background(), m); err != nil {
 			s.end(err)
 		}
 	})
