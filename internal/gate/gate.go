@@ -36,6 +36,8 @@ type Gate struct {
 	// sources are the paths of those files, and checked the last epoch in which they were so.
 	sources []string
 	checked atomic.Uint64
+	// winding is set once the way to the project has been seen to be more than plain folders.
+	winding atomic.Bool
 }
 
 // Config returns the configuration that the gate was opened with.
@@ -81,6 +83,7 @@ func (g *Gate) decide(t *Ticket, call action.Call) {
 	}
 	judge := g.policy.For(call, agent)
 	recorder := &reach.Recorder{View: tree.New(g.set.Places.Home), Project: g.set.Project, Guard: judge}
+	recorder.View.Plain = t.plain
 	judge.Tracked = func(name string) bool {
 		repo := recorder.View.Repository(path.Dir(name))
 		return repo != nil && repo.Tracks(name)

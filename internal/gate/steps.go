@@ -81,9 +81,9 @@ func (g *Gate) Observed(ctx context.Context, dispatch string, outcome authority.
 
 // step takes a dispatched call as far as it can go without waiting.
 func (g *Gate) step(ctx context.Context, call action.Call, how attempt) (*Ticket, error) {
-	g = g.Current()
+	g, plain := g.current()
 	call.Dispatched, call.Mode, call.Dir = true, cmp.Or(call.Mode, action.ModeDefault), cmp.Or(call.Dir, g.set.Project)
-	t := g.weighBehind(ctx, call, how.hook)
+	t := g.weighBehind(ctx, call, how.hook, plain)
 	t.ID = cmp.Or(how.id, ledger.NewID())
 	if err := ctx.Err(); err != nil {
 		t.refuse(err, "")

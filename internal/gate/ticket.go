@@ -45,6 +45,8 @@ type Ticket struct {
 	account string
 	// asked is set when this ticket opened its approval.
 	asked bool
+	// plain is the project, if it is known to be reached without a link.
+	plain string
 }
 
 // Degraded reports whether the call must run without its write credential.

@@ -4,8 +4,10 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/watch"
 )
 
@@ -13,13 +15,27 @@ import (
 // changed, that costs at most one stat for each place where policy may be. The
 // gates share one store, and one Close ends them all.
 func (g *Gate) Current() *Gate {
-	if latest := g.latest.Load(); latest.fresh() {
-		return latest
+	g, _ = g.current()
+	return g
+}
+
+// current also returns the project, if the watcher vouches that no link leads to it.
+func (g *Gate) current() (_ *Gate, plain string) {
+	latest := g.latest.Load()
+	switch fresh, vouched := latest.fresh(); {
+	case !fresh:
+		return g.reload(), ""
+	case vouched && !latest.winding.Load():
+		return latest, latest.set.Project
 	}
+	return latest, ""
+}
+
+func (g *Gate) reload() *Gate {
 	g.loading.Lock()
 	defer g.loading.Unlock()
 	latest := g.latest.Load()
-	if latest.fresh() {
+	if fresh, _ := latest.fresh(); fresh {
 		return latest
 	}
 	// The files are looked at before they are read, so a change in between is
@@ -37,19 +53,32 @@ func (g *Gate) Current() *Gate {
 	return next
 }
 
-func (g *Gate) fresh() bool {
+// fresh reports whether the policy holds, and whether the watcher's word was enough for that.
+func (g *Gate) fresh() (fresh, vouched bool) {
 	if !g.watched {
-		return false
+		return false, false
 	}
 	epoch := g.watcher.Epoch(g.sources, watch.Contents)
 	if epoch.Covers(watch.Epoch(g.checked.Load())) {
-		return true
+		return true, true
 	}
 	if slices.ContainsFunc(g.seen, sighting.changed) {
-		return false
+		return false, false
+	}
+	if epoch != 0 && !g.projectIsPlain() {
+		g.winding.Store(true)
 	}
 	g.checked.Store(uint64(epoch))
-	return true
+	return true, false
+}
+
+// projectIsPlain reports whether no link leads to the project, and the watcher would
+// tell if one did. It watches the whole way to each source.
+func (g *Gate) projectIsPlain() bool {
+	project := g.set.Project
+	place, err := tree.New(g.places.Home).Resolve(project, true)
+	return err == nil && place.Real == project && place.Kind == tree.Folder &&
+		slices.ContainsFunc(g.sources, func(source string) bool { return strings.HasPrefix(source, project+"/") })
 }
 
 // sighting is a file as it was, with a nil info if it was not there.

@@ -108,13 +108,21 @@ func parse(data []byte, strict bool) (*message, error) {
 	if bytes.HasPrefix(m.raw, []byte("[")) {
 		return m, faultf(codeRequest, "batches are not accepted; send each message on its own")
 	}
-	var envelope object
+	envelope := make(object, 0, 4)
 	var method jsontext.Value
 	r := newReader(m.raw, strict)
 	defer r.release()
 	err := r.members(func(name string) (err error) {
 		var value jsontext.Value
-		body := map[string]*object{"params": &m.params, "result": &m.result, "error": &m.failure}[name]
+		var body *object
+		switch name {
+		case "params":
+			body = &m.params
+		case "result":
+			body = &m.result
+		case "error":
+			body = &m.failure
+		}
 		switch {
 		case envelope.has(name):
 			return faultf(codeRequest, "the member %.40q is given twice", name)

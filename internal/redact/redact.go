@@ -51,6 +51,9 @@ func (r *Redactor) Learn(secret string) {
 // Clip redacts the first limit bytes of text, and adds an ellipsis if there
 // were more. Its cost does not depend on how many more.
 func (r *Redactor) Clip(text string, limit int) string {
+	if text == "" { // as most of a record's fields are
+		return ""
+	}
 	ellipsis := ""
 	if len(text) > limit {
 		limit = runeStart(text, limit)

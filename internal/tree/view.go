@@ -75,6 +75,10 @@ type Node struct {
 // View answers questions about the tree for one call. It remembers what it has
 // seen, so it must not outlive the call.
 type View struct {
+	// Plain, if set, is a folder that is known to be reached without a link, so
+	// that the disk need not be asked about it or those above it.
+	Plain string
+
 	// Home is the user's home folder.
 	Home string
 
@@ -123,6 +127,9 @@ func (v *View) Node(resolved string) Node {
 }
 
 func (v *View) onDisk(name string) Node {
+	if below, ok := strings.CutPrefix(v.Plain, name); ok && name != "" && (below == "" || below[0] == '/') {
+		return Node{Kind: Folder}
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	node, ok := v.seen[name]
