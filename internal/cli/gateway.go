@@ -163,7 +163,7 @@ func (a *app) gateway(cmd *cobra.Command, f gatewayFlags) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the gateway at once
 	if f.listen == "" {
-		in, restore, polled := mcp.Polled(a.in)
+		in, restore, polled := mcp.Polled(cmd.InOrStdin())
 		defer restore()
 		// One client's calls are short, and waking a second thread costs more than it saves.
 		if polled && os.Getenv("GOMAXPROCS") == "" {

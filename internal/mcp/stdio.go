@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"time"
 
 	process "github.com/verge/verge/internal/session"
@@ -16,6 +17,9 @@ const drainWait = 3 * time.Second
 // ServeStdio serves one client, until its input or ctx ends. It fails only if the
 // server cannot be started at all.
 func (g *Gateway) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	if pipe, ok := out.(*os.File); ok {
+		widen(pipe)
+	}
 	writer := lineWriter{w: out}
 	var s *session
 	s = g.newSession(ctx, func(m *message) {
