@@ -63,8 +63,8 @@ func (k *kernel) stirred() bool {
 		}
 		for rest := buffer[:n]; len(rest) > 0; {
 			id, end := int(int32(binary.NativeEndian.Uint32(rest))), unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(rest[12:])
-			name := string(bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00"))
-			if overflowed := id < 0; overflowed || k.names[id][name] || k.names[id][anyName] {
+			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
+			if overflowed := id < 0; overflowed || k.names[id][string(name)] || k.names[id][anyName] {
 				return true
 			}
 			rest = rest[end:]
