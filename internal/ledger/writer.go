@@ -91,8 +91,9 @@ func (w *Writer) Append(stateDir string, r *Record) error {
 				b.unsynced = Sync(stateDir) // the file may have been closed meanwhile
 			}
 		})
+		return explain(stateDir, b.unsynced)
 	}
-	return explain(stateDir, b.unsynced)
+	return nil
 }
 
 // write returns the file that it has written the batch to, or nil if it has
