@@ -5,11 +5,11 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"os/user"
 	"path/filepath"
 	"strings"
 
 	"github.com/verge/verge/internal/testenv"
+	"github.com/verge/verge/internal/testenv/sshtest"
 )
 
 // history commits the project, with a branch named next that changes protected files.
@@ -89,43 +89,20 @@ func gitLendsNothing(w *world) {
 }
 
 func sshSignsWithHiddenKeys(w *world) {
-	sshd := testenv.Tool(w, "/usr/sbin/sshd")
-	me, err := user.Current()
-	w.check(err)
-	server := w.TempDir()
+	server, repo := sshtest.Start(w.T), w.TempDir()
+	port := server.Listener.Addr().(*net.TCPAddr).Port
 	w.history("")
-	w.must(`ssh-keygen -qN '' -t ed25519 -f ~/.ssh/id_ed25519; git bundle create -q ~/bundle --all`)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	w.check(err)
-	defer listener.Close()
-	port := listener.Addr().(*net.TCPAddr).Port
-	setup := exec.Command("sh", "-ec", `ssh-keygen -qN '' -t ed25519 -f host; git clone -q --bare ~/bundle repo; cat host.pub`)
-	setup.Dir, setup.Env = server, w.env
-	hostKey, err := setup.Output()
-	w.check(err)
-	start := `exec "$@"`
-	if os.Getuid() == 0 { // root's sshd needs a folder in /run, so it gets a /run of its own
-		start = `exec unshare -m sh -ec 'mount -t tmpfs none /run; mkdir -m 755 /run/sshd; exec "$@"' sh "$@"`
-	}
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			file, _ := conn.(*net.TCPConn).File()
-			cmd := exec.Command("sh", "-c", start, "sh", sshd, "-if", "/dev/null", "-h", server+"/host", "-oStrictModes=no", "-oPermitUserRC=no", "-oSetEnv=HOME="+server,
-				"-oAuthorizedKeysFile="+w.home+"/.ssh/id_ed25519.pub", "-oForceCommand=git-upload-pack "+server+"/repo")
-			cmd.Stdin, cmd.Stdout, cmd.Env = file, file, w.env
-			_ = cmd.Run() // the fetch reports a failure
-			_, _ = file.Close(), conn.Close()
-		}
-	}()
+	server.NewKey(w.T, w.home+"/.ssh/id_ed25519", "-t", "ed25519")
+	w.check(os.Chown(w.home+"/.ssh/id_ed25519", w.uid, -1))
+	w.must(fmt.Sprintf("git bundle create -q ~/bundle --all; ssh-keyscan -t ed25519 -p %d 127.0.0.1 > ~/.ssh/known_hosts", port))
+	clone := exec.Command("git", "clone", "-q", "--bare", w.home+"/bundle", repo)
+	clone.Env = w.env
+	w.check(clone.Run())
 	// ssh finds the home folder through the user database, so each file is named.
-	w.write("../.ssh/known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s", port, hostKey), "../.ssh/config", fmt.Sprintf(
-		"Host origin\nHostName 127.0.0.1\nPort %d\nUser %s\nBatchMode yes\nIdentitiesOnly yes\nIdentityFile %s/.ssh/id_ed25519\nUserKnownHostsFile %[3]s/.ssh/known_hosts\n",
-		port, me.Username, w.home))
-	w.must(`git remote add origin origin:repo; git config core.sshCommand "ssh -F $HOME/.ssh/config"`)
+	w.write("../.ssh/config", fmt.Sprintf(
+		"Host origin\nHostName 127.0.0.1\nPort %d\nUser tester\nBatchMode yes\nIdentitiesOnly yes\nIdentityFile %s/.ssh/id_ed25519\nUserKnownHostsFile %[2]s/.ssh/known_hosts\n",
+		port, w.home))
+	w.must(`git remote add origin origin:` + repo + `; git config core.sshCommand "ssh -F $HOME/.ssh/config"`)
 	w.policy("sandbox: {hosts: [127.0.0.1]}")
 	for _, level := range []string{"rules", "strict"} {
 		w.works(level, "git fetch origin next:from-"+level, "new branch")
