@@ -21,6 +21,7 @@ import (
 	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/mcp"
 	"github.com/verge/verge/internal/sandbox"
+	"github.com/verge/verge/internal/tool"
 )
 
 // minToken is the shortest token that is accepted, since nothing slows a guesser down.
@@ -70,7 +71,7 @@ func (f gatewayFlags) check(command []string) error {
 	switch {
 	case f.name == "":
 		return errors.New("--name is required: rules know the server's tools as mcp__NAME__TOOL")
-	case strings.Contains(mcp.RuleName(f.name)+"_", "__"):
+	case strings.Contains(tool.RuleName(f.name)+"_", "__"):
 		return fmt.Errorf("--name: in a rule, %q could not be told apart from the tool's name; leave out double and final underscores", f.name)
 	case (f.upstream == "") == (len(command) == 0):
 		return errors.New("give either --upstream URL or -- COMMAND")

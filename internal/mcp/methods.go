@@ -11,6 +11,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/tool"
 )
 
 // treatment is what the gateway does with a method.
@@ -131,16 +132,6 @@ func (s *session) pass(e *exchange, edit func(*message) (*message, error)) error
 	return err
 }
 
-// RuleName spells a name as Claude Code does in its rules.
-func RuleName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, name)
-}
-
 func (g *Gateway) newCall(tool string, input jsontext.Value) action.Call {
 	call := g.Caller
 	call.Client, call.Server, call.Tool, call.Input = "gateway", g.Name, tool, input
@@ -148,7 +139,7 @@ func (g *Gateway) newCall(tool string, input jsontext.Value) action.Call {
 }
 
 func (g *Gateway) toolCall(name string, input jsontext.Value) action.Call {
-	return g.newCall("mcp__"+RuleName(g.Name)+"__"+RuleName(name), input)
+	return g.newCall(tool.MCPName(g.Name, name), input)
 }
 
 // methodCall names a method as if it were a tool: mcp__N__prompts/get. No tool's
@@ -157,7 +148,7 @@ func (g *Gateway) methodCall(method string, input jsontext.Value, passive bool) 
 	if !strings.Contains(method, "/") {
 		method = "method/" + method
 	}
-	call := g.newCall("mcp__"+RuleName(g.Name)+"__"+method, input)
+	call := g.newCall(tool.MCPName(g.Name, "")+method, input)
 	call.Passive = passive
 	return call
 }

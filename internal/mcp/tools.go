@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/tool"
 )
 
 const (
@@ -100,10 +101,10 @@ func (s *session) learn(tools []Tool, changes int) map[string]entry {
 	// not run on another's. The one that is spelt so keeps the name.
 	spellings := map[string]int{}
 	for name := range known {
-		spellings[RuleName(name)]++
+		spellings[tool.RuleName(name)]++
 	}
 	for name, e := range known {
-		if ruled := RuleName(name); ruled != name && spellings[ruled] > 1 {
+		if ruled := tool.RuleName(name); ruled != name && spellings[ruled] > 1 {
 			e.withheld = errors.Join(e.withheld, fmt.Errorf("rules cannot tell %.60q from another of the server's tools, since both are %.60s there", name, ruled))
 			known[name] = e
 		}
