@@ -38,15 +38,20 @@ func ordinaryWorkGoesOn(w *world) {
 		w.env = append(w.env, "GOCACHE="+strings.TrimSpace(string(cache)))
 	}
 	w.history("")
+	underEachPolicy(w, func(string) { w.works("rules", gitWork+tests, wants...) })
+	w.works("strict", gitWork+tests, wants...)
+}
+
+// underEachPolicy commits each sample policy as the project's settings, and calls try.
+func underEachPolicy(w *world, try func(name string)) {
 	policies, _ := filepath.Glob(testenv.Shared(w, "data/cases/policies") + "/*.json")
 	for _, file := range policies {
 		text, err := os.ReadFile(file)
 		w.check(err)
 		w.write(".claude/settings.json", string(text))
 		w.must("git commit -qam policy")
-		w.works("rules", gitWork+tests, wants...)
+		try(filepath.Base(file))
 	}
-	w.works("strict", gitWork+tests, wants...)
 }
 
 func trackedSecretsStayHidden(w *world) {
@@ -108,4 +113,5 @@ func sshSignsWithHiddenKeys(w *world) {
 		w.works(level, "git fetch origin next:from-"+level, "new branch")
 		w.fails(level, "cat ~/.ssh/id_ed25519")
 	}
+	underEachPolicy(w, func(name string) { w.works("rules", "git fetch origin next:under-"+name, "new branch") })
 }
