@@ -34,9 +34,9 @@ type app struct {
 	keyboard *os.File
 	// out is standard output and msg is standard error.
 	out, msg *printer
-	// json, yes and policies hold --json, --yes and --policy.
-	json, yes bool
-	policies  []string
+	// json, yes, fullDiff and policies hold --json, --yes, --diff and --policy.
+	json, yes, fullDiff bool
+	policies            []string
 }
 
 // Main runs the command that args name, and returns the exit status.
@@ -57,9 +57,12 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
-	err := root.Execute()
+	cmd, err := root.ExecuteC()
 	if err == nil {
 		err = a.out.err
+	} else if cmd == root && !errors.As(err, new(usageError)) {
+		// The root runs nothing, so its only other error is an unknown command.
+		err = usageError{err, root}
 	}
 	switch {
 	case err == nil:
@@ -84,9 +87,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError{err, cmd} })
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -102,7 +103,37 @@ func (a *app) rootCommand() *cobra.Command {
 		a.reconcileCommand(), a.pinsCommand(), a.loginCommand())
 	group("Team", a.serveCommand(), a.tokenCommand(), a.syncCommand())
 	root.AddCommand(a.versionCommand())
+	pointToHelp(root)
 	return root
+}
+
+// usageError is a wrong command line. It says where to find the right one.
+type usageError struct {
+	cause error
+	cmd   *cobra.Command
+}
+
+func (e usageError) Error() string {
+	return fmt.Sprintf("%s\nRun '%s --help' for usage", strings.TrimSpace(e.cause.Error()), e.cmd.CommandPath())
+}
+
+// pointToHelp makes a usageError of wrong arguments, for every command below parent.
+func pointToHelp(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		if !cmd.Runnable() {
+			// Cobra would answer an unknown subcommand with the help, and status 0.
+			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+		if check := cmd.Args; check != nil {
+			cmd.Args = func(cmd *cobra.Command, args []string) error {
+				if err := check(cmd, args); err != nil {
+					return usageError{err, cmd}
+				}
+				return nil
+			}
+		}
+		pointToHelp(cmd)
+	}
 }
 
 // yesFlag gives cmd the --yes flag, which [app.confirm] honours.
