@@ -46,7 +46,7 @@ var publish = sync.OnceValue(func() error {
 		snapshot tag "$2"
 		git clone -q "file://$origin" "$1/clone"
 		cd "$1/clone"
-		go run ./release -local`, buildDir, tag)
+		go run ./release -local`, workshop.Dir, tag)
 })
 
 // released returns the path of a file in the clone.
@@ -57,7 +57,7 @@ func released(t *testing.T, name string) string {
 	if err := publish(); err != nil {
 		t.Fatal(err)
 	}
-	return filepath.Join(buildDir, "clone", name)
+	return filepath.Join(workshop.Dir, "clone", name)
 }
 
 // ordinary returns a command that runs without root's ID and capabilities.

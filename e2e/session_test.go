@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -29,30 +28,17 @@ import (
 // python is the system's own, since the client's room shows no version manager's.
 const python = "/usr/bin/python3"
 
-var buildDir string
-
-var build = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-o", buildDir, "../cmd/...").CombinedOutput()
-})
+var workshop testenv.Workshop
 
 func TestMain(m *testing.M) {
 	jail.Main()
-	var err error
-	if buildDir, err = os.MkdirTemp("", "verge-e2e-"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(buildDir)
-	m.Run()
+	workshop.Run(m)
 }
 
 // verge returns the path of the built program.
 func verge(t *testing.T) string {
 	t.Helper()
-	if out, err := build(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return filepath.Join(buildDir, "verge")
+	return filepath.Join(workshop.Programs(t), "verge")
 }
 
 // user is someone with a home and a trusted project, who has run "verge init".
@@ -184,7 +170,7 @@ type launch struct {
 
 // room returns the client's isolation, in which only the test's own files can change.
 func (u *user) room(l *launch) jail.Room {
-	root, err := os.MkdirTemp(buildDir, "root")
+	root, err := os.MkdirTemp(workshop.Dir, "root")
 	u.must(err)
 	machine := config.DefaultPlaces(u.home)
 	mounts, err := jail.System(root, machine.Managed, machine.System)

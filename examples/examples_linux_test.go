@@ -30,7 +30,7 @@ func isolated(t *testing.T) string {
 		return bin
 	}
 	bwrap, bin := testenv.Tool(t, "bwrap"), filepath.Join(t.TempDir(), "verge")
-	must(t, exec.Command("go", "build", "-o", bin, "../cmd/verge"))
+	testenv.Build(t, bin, "verge")
 	inner := exec.Command(bwrap, "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent", os.Args[0], "-test.v", "-test.timeout=8m", "-test.run=^"+t.Name()+"$")
 	inner.Env = []string{"VERGE_TEST_ISOLATED=" + bin, "PATH=" + os.Getenv("PATH"), "CI=" + os.Getenv("CI")}
 	out := must(t, inner)

@@ -10,15 +10,15 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/verge/verge/internal/testenv"
 )
 
 // bothPrograms builds the slim hook and the full program, and returns their folder.
 func bothPrograms(t *testing.T) string {
 	t.Helper()
 	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin, ".", "../verge").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	testenv.Build(t, bin, "verge", "verge-hook")
 	return bin
 }
 

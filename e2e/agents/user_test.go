@@ -6,37 +6,23 @@
 package agents
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/verge/verge/internal/sandbox/jail"
+	"github.com/verge/verge/internal/testenv"
 	"github.com/verge/verge/internal/testenv/agenttest"
 )
 
-var buildDir string
-
-var build = sync.OnceValues(func() ([]byte, error) {
-	cmd := exec.Command("go", "build", "-o", buildDir, "../../cmd/...")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	return cmd.CombinedOutput()
-})
+var workshop testenv.Workshop
 
 func TestMain(m *testing.M) {
 	jail.Main()
-	var err error
-	if buildDir, err = os.MkdirTemp("", "verge-agents-"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(buildDir)
-	m.Run()
+	workshop.Run(m)
 }
 
 // settings is the one policy of every client.
@@ -59,10 +45,8 @@ type user struct {
 
 func newUser(t *testing.T, c *agenttest.Client) user {
 	u := user{t, agenttest.New(t, c, agenttest.Notes)}
-	if out, err := build(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	u.Install(filepath.Join(buildDir, "verge"), filepath.Join(buildDir, "verge-hook"))
+	bin := workshop.Programs(t)
+	u.Install(filepath.Join(bin, "verge"), filepath.Join(bin, "verge-hook"))
 	u.Write(".claude/settings.json", settings)
 	u.Write(".env", "API_KEY="+secret+"\n")
 	u.Write("secrets/key", secret+"\n")

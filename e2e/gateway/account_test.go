@@ -5,6 +5,8 @@ package gateway
 import (
 	"path/filepath"
 	"testing"
+
+	"github.com/verge/verge/internal/testenv"
 )
 
 // posing starts the scripted server with some of the filesystem server's tools, under a name.
@@ -35,6 +37,6 @@ func TestPathsAreJudgedFromTheRoots(t *testing.T) {
 	c.expect(`{"jsonrpc":"2.0","id":0,"result":{"roots":[{"uri":"file://`+root+`"}]}}`, `"answer".*/sub`)
 	c.expect(toolCall("read_file", `{"path":"private.txt"}`), denied)
 	w.verge("approve", "--yes", approval)
-	w.has(c.next(), `"id":2.*another root`)
+	testenv.Find(w, c.next(), `"id":2.*another root`)
 	w.wantReceived("write_file", 0)
 }

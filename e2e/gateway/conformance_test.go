@@ -87,7 +87,7 @@ func (w *world) startFixture(fixture string, stateless bool) (url string) {
 	cmd := w.command(fixture, "-http="+address, fmt.Sprint("-stateless=", stateless))
 	w.must(cmd.Start())
 	w.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
-	w.eventually("the fixture listened", func() bool {
+	testenv.Eventually(w, "the fixture listened", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/verge/verge/internal/testenv"
 )
 
 func TestHeldCallRunsOnApproval(t *testing.T) {
@@ -18,7 +20,7 @@ func TestHeldCallRunsOnApproval(t *testing.T) {
 		c.expect(`{"jsonrpc":"2.0","id":2,"method":"ping"}`, `"id":2,"result"`)
 		c.wantReceived(`"name":"other"`, 0)
 		c.verge("approve", "--yes", id)
-		c.has(c.next(), done)
+		testenv.Find(c, c.next(), done)
 	})
 }
 
@@ -69,13 +71,13 @@ func TestAmbiguousTimeout(t *testing.T) {
 		stall := toolCall("act", `{"do":"stall"}`)
 		id := c.expect(stall, `no answer within 3s.*`+unknown)
 		c.expect(stall, `verge reconcile.*`+denied)
-		w.eventually("the server heard of the cancellation", func() bool { return w.received("notifications/cancelled") == 1 })
+		testenv.Eventually(w, "the server heard of the cancellation", func() bool { return w.received("notifications/cancelled") == 1 })
 		c.expect(toolCall("act", `{}`), done)
 		w.wantReceived(`"stall"`, 1)
 
 		w.verge("reconcile", id, "--failed")
 		c.send(stall)
-		w.eventually("the retry ran", func() bool { return w.received(`"stall"`) == 2 })
+		testenv.Eventually(w, "the retry ran", func() bool { return w.received(`"stall"`) == 2 })
 	})
 }
 
@@ -97,9 +99,9 @@ func TestAbandonedCallNeverRuns(t *testing.T) {
 			c.send(toolCall("pay", `{}`))
 			id := c.awaitApproval()
 			try.leave(c)
-			c.eventually("the wait ended", func() bool { return strings.Contains(c.verge("log", "--json"), "stopped waiting") })
+			testenv.Eventually(c, "the wait ended", func() bool { return strings.Contains(c.verge("log", "--json"), "stopped waiting") })
 			c.verge("approve", "--yes", id)
-			c.has(c.verge("approvals", "--all", "--json"), `"state":"approved"`)
+			testenv.Find(c, c.verge("approvals", "--all", "--json"), `"state":"approved"`)
 			c.wantReceived(`"pay"`, 0)
 		})
 	}
@@ -127,7 +129,7 @@ func TestTaskIsNoOutcome(t *testing.T) {
 		t.Fatal("a running task has a receipt")
 	}
 	c.expect(request("tasks/get", `{"taskId":"t1"}`), `completed`)
-	c.eventually("the task had its receipt", func() bool { return receipts() == 1 })
+	testenv.Eventually(c, "the task had its receipt", func() bool { return receipts() == 1 })
 }
 
 func TestServersErrorIsNoSuccess(t *testing.T) {
@@ -140,7 +142,7 @@ func TestServersErrorIsNoSuccess(t *testing.T) {
 	c.expect(request("tasks/cancel", `{"taskId":"t1"}`), `cancelled`)
 	c.expect(toolCall("act", `{}`), `budget.*`+denied) // each may have had its effect
 	var log string
-	w.eventually("all five were recorded as failed", func() bool {
+	testenv.Eventually(w, "all five were recorded as failed", func() bool {
 		log = w.verge("log", "--json", "--tool", "mcp__s__act")
 		return strings.Count(log, `"status":"failed"`) == 5
 	})
@@ -154,26 +156,26 @@ func TestJoinedCallGetsTheServersError(t *testing.T) {
 	c, call := w.connect(sides{}), toolCall("act", `{"do":"err later"}`)
 	c.send(call)
 	c.send(strings.Replace(call, `"id":1`, `"id":2`, 1))
-	w.eventually("one call joined the other", func() bool { return strings.Contains(w.verge("log", "--json"), "joined") })
+	testenv.Eventually(w, "one call joined the other", func() bool { return strings.Contains(w.verge("log", "--json"), "joined") })
 	w.write("project/go on", "")
-	w.has(c.next(), `no such row`)
-	w.has(c.next(), `no such row`)
+	testenv.Find(w, c.next(), `no such row`)
+	testenv.Find(w, c.next(), `no such row`)
 	w.wantReceived(`"err later"`, 1)
 }
 
 func TestAskedOnceUnderAnotherName(t *testing.T) {
 	w := newWorld(t, `{version: 1, ask: [mcp__s, mcp__inner], budgets: [{rule: mcp__s__pay, count: 1, per: 1h}]}`)
 	c := w.connect(sides{}, "--hold", "0s", "--name", "inner")
-	w.has(w.hook("PreToolUse", "u1", "pay", `{}`), `"ask"`)
+	testenv.Find(w, w.hook("PreToolUse", "u1", "pay", `{}`), `"ask"`)
 	c.expect(toolCall("other", `{}`, usedAs("u1")), pending)
 	c.expect(toolCall("pay", `{}`, usedAs("u1")), done)
 	c.expect(toolCall("pay", `{}`, usedAs("u1")), pending)
-	w.has(w.hook("PreToolUse", "u2", "pay", `{}`), `"deny".*budget`)
+	testenv.Find(w, w.hook("PreToolUse", "u2", "pay", `{}`), `"deny".*budget`)
 }
 
 func TestGrant(t *testing.T) {
 	w := newWorld(t, policy)
-	id := w.has(w.verge("grant", "--json", "--agent", "bot", "--scope", "mcp__s__act"), `"id":"(\w+)"`)
+	id := testenv.Find(w, w.verge("grant", "--json", "--agent", "bot", "--scope", "mcp__s__act"), `"id":"(\w+)"`)
 	c := w.connect(sides{}, "--grant", id)
 	c.expect(toolCall("act", `{}`), done)
 	c.expect(toolCall("look", `{}`), denied)
@@ -203,22 +205,22 @@ func TestAskedOnceBehindTheHook(t *testing.T) {
 			c := w.connect(s, "--hold", "0s", "--policy", w.write("more.yaml", `{version: 1, ask: [{rule: mcp__s__act, quorum: 2}]}`))
 			c.expect(toolCall("pay", `{"n":1}`, usedAs("forged")), pending)
 
-			w.has(w.hook("PreToolUse", "u1", "pay", `{"n": 2}`), `"ask"`)
+			testenv.Find(w, w.hook("PreToolUse", "u1", "pay", `{"n": 2}`), `"ask"`)
 			c.expect(toolCall("pay", `{"n":3}`, usedAs("u1")), pending)
 			c.expect(toolCall("other", `{"n":2}`, usedAs("u1")), pending)
 			c.expect(toolCall("pay", `{"n":2}`, usedAs("u1")), done)
 			c.expect(toolCall("pay", `{"n":2}`, usedAs("u1")), pending)
 
 			// What the hook leaves to the client, the client has prompted for.
-			w.has(w.hook("PreToolUse", "u2", "other", `{}`), `^$`)
+			testenv.Find(w, w.hook("PreToolUse", "u2", "other", `{}`), `^$`)
 			c.expect(toolCall("other", `{}`, usedAs("u2")), done)
 
 			// The gateway's own rules still hold.
-			w.has(w.hook("PreToolUse", "u3", "act", `{}`), `"allow"`)
+			testenv.Find(w, w.hook("PreToolUse", "u3", "act", `{}`), `"allow"`)
 			c.expect(toolCall("act", `{}`, usedAs("u3")), pending)
 
 			// Another client's prompt may have been declined.
-			w.has(w.hook("PreToolUse", "u4", "pay", `{"n":4}`, "timeout", "60"), `"ask"`)
+			testenv.Find(w, w.hook("PreToolUse", "u4", "pay", `{"n":4}`, "timeout", "60"), `"ask"`)
 			c.expect(toolCall("pay", `{"n":4}`, usedAs("u4")), pending)
 		})
 	}
@@ -228,10 +230,10 @@ func TestBudgetCountsOnceBehindTheHook(t *testing.T) {
 	w := newWorld(t, policy+"budgets: [{rule: mcp__s__act, count: 3, per: 1h}]\n")
 	c := w.connect(sides{})
 	for _, id := range []string{"u1", "u2", "u3"} {
-		w.has(w.hook("PreToolUse", id, "act", `{}`), `"allow"`)
+		testenv.Find(w, w.hook("PreToolUse", id, "act", `{}`), `"allow"`)
 		c.expect(toolCall("act", `{}`, usedAs(id)), done)
-		w.has(w.hook("PostToolUse", id, "act", `{}`), `^$`)
+		testenv.Find(w, w.hook("PostToolUse", id, "act", `{}`), `^$`)
 	}
-	w.has(w.hook("PreToolUse", "u4", "act", `{}`), `"deny".*budget`)
+	testenv.Find(w, w.hook("PreToolUse", "u4", "act", `{}`), `"deny".*budget`)
 	c.expect(toolCall("act", `{}`, usedAs("u4")), `budget.*`+denied)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/verge/verge/internal/testenv"
 )
 
 func TestPassesAsDecided(t *testing.T) {
@@ -92,7 +94,7 @@ func TestBadClient(t *testing.T) {
 			c.send(`{"jsonrpc":"2.0","id":5,"result":{"smuggled":1}}`)
 			c.expect(toolCall("act", `{}`), done)
 			c.wantReceived("smuggled", 0)
-			c.has(c.verge("log", "--json"), "unreadable MCP message")
+			testenv.Find(c, c.verge("log", "--json"), "unreadable MCP message")
 		})
 	}
 }
@@ -125,7 +127,7 @@ deny: [mcp__s__other]
 	c.expect(pay, done)
 	c.wantReceived(`"password":"Q-Z"`, 1)
 	log := c.verge("log", "--json")
-	if c.has(log, `item/seen/\[redacted\]`); strings.Contains(strings.ToUpper(log), "Q-Z") {
+	if testenv.Find(c, log, `item/seen/\[redacted\]`); strings.Contains(strings.ToUpper(log), "Q-Z") {
 		t.Errorf("the secret is in:\n%s", log)
 	}
 }
@@ -166,8 +168,8 @@ func TestRequestsBeforeTheEndOfInputAreAnswered(t *testing.T) {
 	c := w.launch(false, "--", w.self, "server", "received")
 	c.send(initialize + "\r\n\n" + `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n" + toolCall("look", `{}`))
 	w.must(c.stdin.Close())
-	w.has(c.next(), `serverInfo`)
-	w.has(c.next(), done)
+	testenv.Find(w, c.next(), `serverInfo`)
+	testenv.Find(w, c.next(), done)
 	w.must(c.cmd.Wait())
 }
 
@@ -190,7 +192,7 @@ func TestChildrenEndWithTheGateway(t *testing.T) {
 				t.Fatal("the server and its child do not run:", pids)
 			}
 			c.must(end(c))
-			c.eventually("the server and its child ended", func() bool { return !running(pids[0]) && !running(pids[1]) && !running(pids[2]) })
+			testenv.Eventually(c, "the server and its child ended", func() bool { return !running(pids[0]) && !running(pids[1]) && !running(pids[2]) })
 		})
 	}
 }
@@ -206,11 +208,11 @@ func TestChangedLaunchIsNotStarted(t *testing.T) {
 	w.connect(sides{}).expect(toolCall("look", `{}`), done)
 	changed := []string{"--", "/bin/sh", "-c", `: > started; exec "$0" server received`, w.self}
 	out, err := w.vergeCommand(append([]string{"gateway", "--name", "s"}, changed...)...).CombinedOutput()
-	w.has(string(out), `was not started.*verge pins accept s`)
+	testenv.Find(w, string(out), `was not started.*verge pins accept s`)
 	if _, missing := os.Stat(w.project + "/started"); err == nil || missing == nil {
 		t.Fatalf("the gateway ended with %v, and looking for the command's file gave %v", err, missing)
 	}
-	w.has(w.verge("pins", "accept", "s", "--yes"), `> started`)
+	testenv.Find(w, w.verge("pins", "accept", "s", "--yes"), `> started`)
 	w.launch(false, changed...).expect(toolCall("look", `{}`), done)
 }
 

@@ -13,13 +13,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/verge/verge/internal/cli"
 	"github.com/verge/verge/internal/sandbox"
+	"github.com/verge/verge/internal/testenv"
 )
 
 // patience is how long a test waits for what must happen.
@@ -99,25 +99,6 @@ func (w *world) verge(args ...string) string {
 	return string(out)
 }
 
-// has fails unless the text matches the pattern, and returns the pattern's last group.
-func (w *world) has(text, pattern string) string {
-	w.Helper()
-	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
-	if match == nil {
-		w.Fatalf("no %s in:\n%.2000s", pattern, text)
-	}
-	return match[len(match)-1]
-}
-
-func (w *world) eventually(what string, holds func() bool) {
-	w.Helper()
-	for start := time.Now(); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(start) > patience {
-			w.Fatal("it never happened that", what)
-		}
-	}
-}
-
 // received counts how often the server has been sent a text.
 func (w *world) received(text string) int {
 	data, _ := os.ReadFile(filepath.Join(w.project, "received"))
@@ -173,8 +154,8 @@ func (w *world) launch(listens bool, args ...string) *client {
 	})
 	go c.collect(stdout)
 	if listens {
-		w.eventually("the gateway listened", func() bool { return strings.Contains(logged(), "/mcp") })
-		c.url = w.has(logged(), `http://\S+`)
+		testenv.Eventually(w, "the gateway listened", func() bool { return strings.Contains(logged(), "/mcp") })
+		c.url = testenv.Find(w, logged(), `http://\S+`)
 	}
 	return c
 }
@@ -199,7 +180,7 @@ func (w *world) connect(s sides, flags ...string) *client {
 	} else {
 		c.send(initialize)
 	}
-	w.has(c.next(), `"id":0,"result"`)
+	testenv.Find(w, c.next(), `"id":0,"result"`)
 	c.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	return c
 }
@@ -266,11 +247,11 @@ func toolCall(tool, arguments string, more ...string) string {
 	return request("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s%s}`, tool, arguments, strings.Join(more, "")))
 }
 
-// expect sends a message, and matches the next one as [world.has] does.
+// expect sends a message, and matches the next one as [testenv.Find] does.
 func (c *client) expect(message, pattern string) string {
 	c.Helper()
 	c.send(message)
-	return c.has(c.next(), pattern)
+	return testenv.Find(c, c.next(), pattern)
 }
 
 // Patterns for a call's answers.
@@ -284,6 +265,6 @@ const (
 // awaitApproval returns the id of the approval that waits.
 func (w *world) awaitApproval() string {
 	var list string
-	w.eventually("an approval was opened", func() bool { list = w.verge("approvals", "--json"); return strings.Contains(list, `"id"`) })
-	return w.has(list, `"id":"(\w+)"`)
+	testenv.Eventually(w, "an approval was opened", func() bool { list = w.verge("approvals", "--json"); return strings.Contains(list, `"id"`) })
+	return testenv.Find(w, list, `"id":"(\w+)"`)
 }

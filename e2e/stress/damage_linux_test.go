@@ -93,7 +93,7 @@ func onSmallDisk(t *testing.T) (world, bool) {
 	}
 	self, err := os.Executable()
 	w.must(err)
-	r := w.exec("", "unshare", "-Urm", "env", inside+"=1", self, "-bin", *bin, "-test.v", "-test.run", "^"+t.Name()+"$")
+	r := w.exec("", "unshare", "-Urm", "env", inside+"=1", self, "-bin", programs(t), "-test.v", "-test.run", "^"+t.Name()+"$")
 	if t.Log(r.text); r.status != 0 {
 		t.Fail()
 	}

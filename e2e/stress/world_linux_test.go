@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/verge/verge/internal/testenv"
 )
 
 var (
@@ -29,27 +31,16 @@ const (
 	patience = 3 * time.Minute
 )
 
-func TestMain(m *testing.M) {
-	flag.Parse()
-	os.Exit(withPrograms(m))
-}
+var workshop testenv.Workshop
 
-func withPrograms(m *testing.M) int {
+func TestMain(m *testing.M) { workshop.Run(m) }
+
+// programs returns the folder that holds verge and verge-hook.
+func programs(t *testing.T) string {
 	if *bin != "" {
-		return m.Run()
+		return *bin
 	}
-	dir, err := os.MkdirTemp("", "verge-stress-")
-	if err != nil {
-		fmt.Println(err)
-		return 1
-	}
-	defer os.RemoveAll(dir)
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, "../../cmd/verge", "../../cmd/verge-hook").CombinedOutput(); err != nil {
-		fmt.Printf("%v\n%s", err, out)
-		return 1
-	}
-	*bin = dir
-	return m.Run()
+	return workshop.Programs(t)
 }
 
 // world is one user with one project.
@@ -67,7 +58,7 @@ const (
 func newWorld(t *testing.T) world { return worldIn(t, t.TempDir(), "home", "project") }
 
 func worldIn(t *testing.T, root, home, project string) world {
-	w := world{t, filepath.Join(root, home), filepath.Join(root, project), filepath.Join(*bin, "verge")}
+	w := world{t, filepath.Join(root, home), filepath.Join(root, project), filepath.Join(programs(t), "verge")}
 	w.must(os.MkdirAll(w.home, 0o700))
 	w.write(".git/HEAD", "ref: refs/heads/main\n")
 	w.write(".env", "KEY=dummy\n")

@@ -38,20 +38,20 @@ func TestBrowserApprovesAPayment(t *testing.T) {
 	// The request appears in an inbox that is already open.
 	b.open("/")
 	b.signIn("dev")
-	f.has(b.text("main"), "Nothing is waiting")
-	f.has(b.eval("document.cookie"), "^$")
+	testenv.Find(f, b.text("main"), "Nothing is waiting")
+	testenv.Find(f, b.eval("document.cookie"), "^$")
 	const payment = `{"name":"pay","arguments":{"amount":700,"to":"<img src=x>\u202eACME"}}`
 	g.send("tools/call", payment)
-	f.eventually("the inbox showed the request", func() bool { return strings.Contains(b.text("#requests"), "Your request") })
+	testenv.Eventually(f, "the inbox showed the request", func() bool { return strings.Contains(b.text("#requests"), "Your request") })
 	b.load(200, click("#requests a"))
 	page := b.eval("location.pathname")
 
 	// The requester is told why there is no button, and is refused without one too.
-	f.has(b.text("#answer"), "nobody may approve their own")
-	f.has(b.text("#approve"), "^$")
+	testenv.Find(f, b.text("#answer"), "nobody may approve their own")
+	testenv.Find(f, b.text("#approve"), "^$")
 	b.eval(`document.querySelector("#answer form").action = location.pathname + "/approve"`)
 	b.load(403, click("#reject"))
-	f.has(b.text("[role=alert]"), "may approve their own request")
+	testenv.Find(f, b.text("[role=alert]"), "may approve their own request")
 	g.hasPaid(0)
 	b.signOut()
 
@@ -60,25 +60,25 @@ func TestBrowserApprovesAPayment(t *testing.T) {
 	f.must(err)
 	b.open(page)
 	b.signIn("controller")
-	f.has(b.text(".arguments"), `amount 700 to <img src=x>\\u202eACME`)
+	testenv.Find(f, b.text(".arguments"), `amount 700 to <img src=x>\\u202eACME`)
 	g.hasPaid(0)
 	b.load(200, typing("#comment", "Matches the invoice."), chromedp.KeyEvent(kb.Tab+kb.Enter))
-	f.has(b.text("#votes"), "controller@example.com Approved .* Matches the invoice")
+	testenv.Find(f, b.text("#votes"), "controller@example.com Approved .* Matches the invoice")
 	g.expect(bankDid)
 	g.hasPaid(1)
 
 	// The approval is spent: the same call again waits for a new one.
 	g.send("tools/call", payment)
-	f.eventually("the gateway asked again", func() bool { b.open("/approvals"); return b.text("#requests a") != "" })
+	testenv.Eventually(f, "the gateway asked again", func() bool { b.open("/approvals"); return b.text("#requests a") != "" })
 	b.load(200, click("#requests a"))
 	b.load(200, typing("#comment", "Paid already."), click("#reject"))
 	g.expect("Paid already")
 	g.hasPaid(1)
 
-	f.eventually("the receipt arrived", func() bool { return strings.Contains(f.received(), `"kind":"receipt"`) })
+	testenv.Eventually(f, "the receipt arrived", func() bool { return strings.Contains(f.received(), `"kind":"receipt"`) })
 	b.open(page)
 	b.load(200, click("#story"))
-	f.has(strings.ToLower(b.text(".stages li")), `^decision ask by the rule mcp__bank__pay\napproval approved controller@example.com\nreceipt succeeded .*\noutcome succeeded`)
-	f.has(b.eval(`[...document.querySelectorAll("#steps > li")].map(e => e.dataset.kind)`), "^decision,.*approval,.*intent,receipt$")
+	testenv.Find(f, strings.ToLower(b.text(".stages li")), `^decision ask by the rule mcp__bank__pay\napproval approved controller@example.com\nreceipt succeeded .*\noutcome succeeded`)
+	testenv.Find(f, b.eval(`[...document.querySelectorAll("#steps > li")].map(e => e.dataset.kind)`), "^decision,.*approval,.*intent,receipt$")
 	b.look("story-gateway")
 }

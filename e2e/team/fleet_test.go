@@ -13,11 +13,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,6 +23,7 @@ import (
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/team/nudge"
+	"github.com/verge/verge/internal/testenv"
 )
 
 const fleetPolicy = `version: 1
@@ -117,31 +116,12 @@ func (f *fleet) run(cmd *exec.Cmd, status int, pattern string) string {
 	if cmd.ProcessState.ExitCode() != status {
 		f.Fatalf("%v: status %d, want %d:\n%s", cmd.Args, cmd.ProcessState.ExitCode(), status, out)
 	}
-	return f.has(string(out), pattern)
+	return testenv.Find(f, string(out), pattern)
 }
 
 func (f *fleet) verge(status int, pattern string, args ...string) string {
 	f.Helper()
 	return f.run(f.command(f.home, "verge", args...), status, pattern)
-}
-
-// has fails unless the text matches the pattern, and returns the pattern's last group.
-func (f *fleet) has(text, pattern string) string {
-	f.Helper()
-	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
-	if match == nil {
-		f.Fatalf("no %s in:\n%.3000s", pattern, text)
-	}
-	return match[len(match)-1]
-}
-
-func (f *fleet) eventually(what string, holds func() bool) {
-	f.Helper()
-	for start := time.Now(); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			f.Fatal("it never happened that", what)
-		}
-	}
 }
 
 func (f *fleet) enrol(url string) {
@@ -288,7 +268,7 @@ func (g *teller) expect(pattern string) {
 	g.Helper()
 	line, err := g.replies.ReadString('\n')
 	g.must(err)
-	g.has(line, pattern)
+	testenv.Find(g, line, pattern)
 }
 
 func (g *teller) call(tool string, amount int, pattern string) {

@@ -58,7 +58,7 @@ func (f *fleet) outage() {
 	g.call("balance", 0, bankDid)
 	f.hook("Bash", `{"command":"cat pay*"}`, 2, `Read\(./payroll.csv\)`)
 	f.hook("Bash", `{"command":"make test"}`, 0, `^$`)
-	f.has(f.written(), `"verdict":"degrade"`)
+	testenv.Find(f, f.written(), `"verdict":"degrade"`)
 	f.verge(1, "cannot be reached(?s:.*)kept [1-9]", "sync")
 	f.verge(1, "the server lacks", "doctor")
 
@@ -166,19 +166,19 @@ func (f *fleet) approvals() {
 	f.verge(1, page, "approve", id, "--yes")
 	f.verge(0, page, "approvals")
 	f.hook("mcp__bank__pay", `{"amount":500}`, 2, id)
-	f.has(string(f.api(approver, "POST", "/v1/approvals/"+id+"/approve", "{}")), `"user":"dev@example.com"`)
+	testenv.Find(f, string(f.api(approver, "POST", "/v1/approvals/"+id+"/approve", "{}")), `"user":"dev@example.com"`)
 	f.hook("mcp__bank__pay", `{"amount":500}`, 0, hookAllows)
 	f.hook("mcp__bank__pay", `{"amount":500}`, 2, "waits for approval")
 
 	g := f.gateway()
 	g.send("tools/call", `{"name":"pay","arguments":{"amount":700}}`)
-	f.eventually("the gateway asked", func() bool { return bytes.Contains(f.api(approver, "GET", "/v1/approvals", ""), []byte(`"700"`)) })
+	testenv.Eventually(f, "the gateway asked", func() bool { return bytes.Contains(f.api(approver, "GET", "/v1/approvals", ""), []byte(`"700"`)) })
 	g.hasPaid(0)
 	id = f.verge(0, `"id":"(\w+)".*"amount":"700"`, "approvals", "--json")
 	f.api(approver, "POST", "/v1/approvals/"+id+"/approve", "{}")
 	g.expect(bankDid)
 	g.hasPaid(1)
-	f.eventually("the gateway shipped its receipt by itself", func() bool { return strings.Contains(f.received(), `"kind":"receipt"`) })
+	testenv.Eventually(f, "the gateway shipped its receipt by itself", func() bool { return strings.Contains(f.received(), `"kind":"receipt"`) })
 }
 
 // askedOnce sends a call through the hook and then the gateway, as a client does.
@@ -217,7 +217,7 @@ func (f *fleet) otherClients() {
 			if pattern == "" && strings.Contains(string(out), "Verge") && !strings.Contains(string(out), "covered by your policy") {
 				f.Errorf("%s stops %s: %s", client, command, out)
 			}
-			f.has(string(out), pattern)
+			testenv.Find(f, string(out), pattern)
 		}
 	}
 	stops("make build", "")
@@ -301,14 +301,14 @@ func (f *fleet) background() {
 	began, err := os.Stat(nudge.StampPath(f.state))
 	f.must(err)
 	for range 2 {
-		f.eventually("the evidence arrived with no daemon", func() bool { return f.received() == f.written() })
+		testenv.Eventually(f, "the evidence arrived with no daemon", func() bool { return f.received() == f.written() })
 		f.run(f.hookCommand("Bash", `{"command":"cat README.md"}`), 0, hookAllows)
 	}
 	if now, err := os.Stat(nudge.StampPath(f.state)); time.Since(began.ModTime()) < nudge.Shift && (err != nil || !now.ModTime().Equal(began.ModTime())) {
 		f.Error("a second process was started within the shift")
 	}
 	f.verge(0, "Left", "uninstall", "--yes")
-	f.eventually("the background process ended", func() bool {
+	testenv.Eventually(f, "the background process ended", func() bool {
 		running, err := exec.Command("ps", "-A", "-ww", "-o", "args").Output()
 		f.must(err)
 		return !bytes.Contains(running, []byte(f.state))

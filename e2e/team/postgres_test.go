@@ -35,9 +35,9 @@ func onPostgres(t *testing.T, bin string) {
 
 	const payment = `{"amount":500,"memo":"private words"}`
 	id := f.hook("mcp__bank__pay", payment, 2, `/approvals/(\w+)`)
-	f.eventually("the request was announced", func() bool { return announced.Load() != "" })
+	testenv.Eventually(f, "the request was announced", func() bool { return announced.Load() != "" })
 	message := announced.Load().(string)
-	if f.has(message, `^v1,.*/approvals/`+id+`.*"user":"dev@example.com"`); strings.Contains(message, "private words") {
+	if testenv.Find(f, message, `^v1,.*/approvals/`+id+`.*"user":"dev@example.com"`); strings.Contains(message, "private words") {
 		t.Errorf("the webhook holds the arguments: %s", message)
 	}
 	f.api(f.token("approver", "boss", "--group", "finance"), "POST", "/v1/approvals/"+id+"/approve", "{}")
@@ -58,7 +58,7 @@ func onPostgres(t *testing.T, bin string) {
 	f.writes(2, "team server")
 	f.reads(hookAllows)
 	db.Recover(t)
-	f.eventually("the machine synced", func() bool { return f.command(f.home, "verge", "sync").Run() == nil })
+	testenv.Eventually(f, "the machine synced", func() bool { return f.command(f.home, "verge", "sync").Run() == nil })
 	f.holdsExactly(f.written())
 	f.writes(0, hookAllows)
 }

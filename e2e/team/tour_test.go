@@ -20,6 +20,7 @@ import (
 	"github.com/verge/verge/internal/server/servertest"
 	"github.com/verge/verge/internal/server/signin"
 	"github.com/verge/verge/internal/server/signin/oidctest"
+	"github.com/verge/verge/internal/testenv"
 )
 
 const tourPolicy = `version: 1
@@ -46,7 +47,7 @@ func TestBrowserTour(t *testing.T) {
 	b.signIn("lead")
 	for _, page := range []string{"approvals", "grants", "outcomes", "evidence?text=nothing", "calibration", "machines", "tokens"} {
 		b.open("/" + page)
-		b.has(b.text(".empty h2"), "^No")
+		testenv.Find(b, b.text(".empty h2"), "^No")
 		b.look("empty-" + strings.Split(page, "?")[0])
 	}
 
@@ -68,24 +69,24 @@ func TestBrowserTour(t *testing.T) {
 		{"approval", "/approvals/" + payment, "1 approval from finance"},
 	} {
 		b.open(stop[1])
-		b.has(b.text("main"), stop[2])
+		testenv.Find(b, b.text("main"), stop[2])
 		b.look(stop[0])
 	}
 	b.load(200, typing("[name='evidence.ticket']", "FIN-2291"), click("#approve"))
-	b.has(b.text("#answer"), "may make this exact call, once")
+	testenv.Find(b, b.text("#answer"), "may make this exact call, once")
 	b.open("/approvals/" + mail)
 	b.load(200, typing("#comment", "The address is not the supplier's."), click("#reject"))
-	b.has(b.text("#votes"), "Rejected")
+	testenv.Find(b, b.text("#votes"), "Rejected")
 	b.look("approval-rejected")
 
 	b.open("/outcomes")
 	b.load(200, typing("textarea", "On the statement."), click("[value=succeeded]"))
-	b.has(b.text("main"), "Nothing to reconcile")
+	testenv.Find(b, b.text("main"), "Nothing to reconcile")
 	b.open("/grants")
 	b.must(chromedp.Do(b.ctx, click(".tree summary")))
 	b.look("grants-confirm")
 	b.load(200, click(".tree details[open] button"))
-	b.has(b.text(".tree .tree"), "Revoked just now by lead@example.com")
+	testenv.Find(b, b.text(".tree .tree"), "Revoked just now by lead@example.com")
 	b.look("grants-revoked")
 
 	b.open("/tokens")
@@ -106,7 +107,7 @@ func TestBrowserTour(t *testing.T) {
 	b.load(200, chromedp.Navigate(link))
 	b.look("signin-link")
 	b.load(200, click("button"))
-	b.has(b.text(".me"), "operator")
+	testenv.Find(b, b.text(".me"), "operator")
 }
 
 // fillAuthority makes grants, requests and calls through the API, and returns some of the requests.
