@@ -60,8 +60,9 @@ func (s *Server) listApprovals(w http.ResponseWriter, r *Request) error {
 	if err != nil {
 		return err
 	}
+	capped := all && len(approvals) == authority.MaxHistory
 	approvals = slices.DeleteFunc(approvals, func(a authority.Approval) bool { return !r.Who.sees(a.Request) })
-	return replyPage(w, r, approvals, func(a authority.Approval) string { return a.ID })
+	return replyHistory(w, r, approvals, capped, func(a authority.Approval) string { return a.ID })
 }
 
 func (s *Server) showApproval(w http.ResponseWriter, r *Request) error {
@@ -115,11 +116,17 @@ func longPoll[T any](s *Server, r *Request, look func() (T, error), ended func(T
 type page[T any] struct {
 	Items []T    `json:"items"`
 	Next  string `json:"next,omitzero"`
+	// Capped is set when the list was taken from only the team's latest [authority.MaxHistory].
+	Capped bool `json:"capped,omitzero"`
 }
 
 const defaultPage, maxPage = 100, 1000
 
 func replyPage[T any](w http.ResponseWriter, r *Request, items []T, id func(T) string) error {
+	return replyHistory(w, r, items, false, id)
+}
+
+func replyHistory[T any](w http.ResponseWriter, r *Request, items []T, capped bool, id func(T) string) error {
 	limit, err := r.number("limit", 0, maxPage)
 	if err != nil {
 		return err
@@ -131,9 +138,9 @@ func replyPage[T any](w http.ResponseWriter, r *Request, items []T, id func(T) s
 		}
 		items = items[at+1:]
 	}
-	part := page[T]{Items: items}
+	part := page[T]{Items: items, Capped: capped}
 	if limit = cmp.Or(limit, defaultPage); int64(len(items)) > limit {
-		part = page[T]{items[:limit], id(items[limit-1])}
+		part = page[T]{items[:limit], id(items[limit-1]), capped}
 	}
 	return Reply(w, http.StatusOK, part)
 }

@@ -54,7 +54,8 @@ func (s *Server) listDispatches(w http.ResponseWriter, r *Request) error {
 			list = append(list, shown(d))
 		}
 	}
-	return replyPage(w, r, list, func(d dispatch) string { return d.ID })
+	ended := !slices.Contains([]authority.State{"", authority.InFlight, authority.Unknown}, filter.State)
+	return replyHistory(w, r, list, ended && len(found) == authority.MaxHistory, func(d dispatch) string { return d.ID })
 }
 
 // dispatched returns the dispatch that the path names, if the caller may see it.

@@ -328,7 +328,7 @@ paths:
       <<: &reading {x-roles: &readers [agent, approver, auditor, administrator], x-scope: actions}
       parameters: &listing [{$ref: "#/components/parameters/all"}, &limit {$ref: "#/components/parameters/limit"}, &after {$ref: "#/components/parameters/after"}]
       responses:
-        "200": {description: A page., content: {application/json: {schema: {<<: &page {type: object, required: [items]}, properties: {next: *text, items: {type: array, items: *Approval}}}}}}
+        "200": {description: A page., content: {application/json: {schema: {<<: &page {type: object, required: [items]}, properties: {next: *text, capped: &capped {type: boolean, description: "The list is taken from only the team's latest 10,000. The evidence has any older ones."}, items: {type: array, items: *Approval}}}}}}
         default: *error
   /v1/approvals/{id}:
     get:
@@ -358,7 +358,7 @@ paths:
         - *limit
         - *after
       responses:
-        "200": {description: A page., content: {application/json: {schema: {<<: *page, properties: {next: *text, items: {type: array, items: *Dispatch}}}}}}
+        "200": {description: A page., content: {application/json: {schema: {<<: *page, properties: {next: *text, capped: *capped, items: {type: array, items: *Dispatch}}}}}}
         default: *error
   /v1/dispatches/{id}:
     get:

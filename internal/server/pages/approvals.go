@@ -101,7 +101,9 @@ func (s *site) inbox(v *visit) error {
 		List part[request]
 		Mine int
 		Past bool
-	}{paged(v, append(mine, others...)), len(mine), past})
+		// Capped is set when older requests may have been left out.
+		Capped bool
+	}{paged(v, append(mine, others...)), len(mine), past, len(approvals) == authority.MaxHistory})
 }
 
 // named returns the approval that the address names, if the person may see it.
