@@ -33,8 +33,8 @@ func (w world) start(args ...string) (io.Writer, *bufio.Reader) {
 	return in, bufio.NewReader(out)
 }
 
-// serve starts a server on loopback. The function that it returns sends a GET, or a POST if there is a body.
-func (w world) serve(args ...string) func(token, path, body string) result {
+// listen starts a server on loopback, and returns its address.
+func (w world) listen(args ...string) string {
 	_, out := w.start(append([]string{"serve", "--json", "--listen", "127.0.0.1:0"}, args...)...)
 	line, err := out.ReadBytes('\n')
 	w.must(err)
@@ -42,22 +42,33 @@ func (w world) serve(args ...string) func(token, path, body string) result {
 		URL string `json:"url"`
 	}
 	w.must(json.Unmarshal(line, &server))
+	return server.URL
+}
+
+// serve starts a server. The function that it returns sends a GET, or a POST if there is a body.
+func (w world) serve(args ...string) func(token, path, body string) result {
+	url := w.listen(args...)
 	return func(token, path, body string) result {
 		w.Helper()
 		method := http.MethodGet
 		if body != "" {
 			method = http.MethodPost
 		}
-		request, err := http.NewRequestWithContext(w.Context(), method, server.URL+path, strings.NewReader(body))
-		w.must(err)
-		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
-		response, err := http.DefaultClient.Do(request)
-		w.must(err)
-		defer response.Body.Close()
-		text, err := io.ReadAll(response.Body)
-		w.must(err)
-		return result{w: w, what: path, status: response.StatusCode, out: string(text), text: string(text)}
+		return w.request(token, method, url+path, strings.NewReader(body))
 	}
+}
+
+func (w world) request(token, method, url string, body io.Reader) result {
+	w.Helper()
+	request, err := http.NewRequestWithContext(w.Context(), method, url, body)
+	w.must(err)
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
+	response, err := http.DefaultClient.Do(request)
+	w.must(err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	w.must(err)
+	return result{w: w, what: url, status: response.StatusCode, out: string(text), text: string(text)}
 }
 
 func (w world) token(args ...string) string {

@@ -66,7 +66,7 @@ func Open(file, text, key string) ([]Checkpoint, error) {
 	var checkpoints []Checkpoint
 	lines := strings.Split(text, "\n")
 	for start := 0; start < len(lines); start++ {
-		if lines[start] == "" {
+		if strings.TrimSpace(lines[start]) == "" {
 			continue
 		}
 		// A note has three lines of text, an empty one, and its signatures.

@@ -231,6 +231,26 @@ func TestLinksCannotMakeATreeEndless(t *testing.T) {
 	}
 }
 
+// A hundred links to a folder of 499 files are 50,000 entries, since a folder counts as one.
+func TestFilesBehindLinks(t *testing.T) {
+	var archive strings.Builder
+	for i := range 499 {
+		fmt.Fprintf(&archive, "-- many/%d --\n", i)
+	}
+	for i := range 100 {
+		fmt.Fprintf(&archive, "-- .claude/skills/%d -> ../../many --\n", i)
+	}
+	root := lay(t, archive.String(), plain)
+	if read := survey.Read(root, survey.Options{}); len(read.Problems) > 0 || len(read.Paths()) != 101*499 {
+		t.Errorf("%d files, %v", len(read.Paths()), read.Problems)
+	}
+	must(t, os.Mkdir(filepath.Join(root, "empty"), 0o755))
+	must(t, os.Symlink("../../empty", filepath.Join(root, ".claude/skills/last")))
+	if got := describe(survey.Read(root, survey.Options{})); !strings.Contains(got, "more than 50,000") {
+		t.Errorf("got %.200q", got)
+	}
+}
+
 func BenchmarkHundredThousandFiles(b *testing.B) {
 	root := b.TempDir()
 	for i := range 100_000 {
