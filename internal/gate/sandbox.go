@@ -31,7 +31,8 @@ func oneField(name, value string) []byte {
 	return append(input, '}')
 }
 
-// Exposure returns the entry of sandbox.expose that applies to a shell call.
+// Exposure returns the entry of sandbox.expose that applies to a shell call. With
+// false the entry, if any, is one that the line forfeits, and must not be applied.
 func (g *Gate) Exposure(call action.Call) (config.Exposure, bool) {
 	if len(g.set.Sandbox.Expose) == 0 {
 		return config.Exposure{}, false

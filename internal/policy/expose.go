@@ -39,8 +39,9 @@ func (j *Judge) exposes(r *rule, e *action.Effect) bool {
 
 // Exposure returns the entry of sandbox.expose that applies to a whole command
 // line. The kernel cannot tell the line's commands apart, so all the others
-// must be plain, and must themselves keep away from every guarded file.
-func (j *Judge) Exposure(req *Request) (config.Exposure, bool) {
+// must be plain, and must themselves keep away from every guarded file. If they
+// do not, it returns false with the entry that the line thereby forfeits.
+func (j *Judge) Exposure(req *Request) (forfeited config.Exposure, _ bool) {
 	for _, x := range j.set.Sandbox.Expose {
 		found, alone := false, len(req.Faults) == 0
 		for i := range req.Effects {
@@ -55,7 +56,9 @@ func (j *Judge) Exposure(req *Request) (config.Exposure, bool) {
 		}
 		if found && alone {
 			return x, true
+		} else if found {
+			forfeited = x
 		}
 	}
-	return config.Exposure{}, false
+	return forfeited, false
 }

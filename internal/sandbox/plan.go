@@ -17,6 +17,8 @@ import (
 
 // plan is what the rules come to on the tree as it stands.
 type plan struct {
+	// project is the project's real path.
+	project string
 	// limits are sorted, a folder just before what lies below it.
 	limits []limit
 	// These are as in [jail.Spec].
@@ -33,6 +35,8 @@ type limit struct {
 	mayAppear bool
 	// fixed is set when not even git may lift the limit.
 	fixed bool
+	// managed is set when only a managed policy can expose the path.
+	managed bool
 }
 
 // lifts are the ways in which one command's plan is looser than the rules.
@@ -59,7 +63,8 @@ type survey struct {
 func (l *launch) plan(lifted lifts) (*plan, error) {
 	s := &survey{lifts: lifted, set: l.set, view: tree.New(l.set.Places.Home), followed: map[string]bool{}}
 	s.fences = l.gate.Fences(l.Agent, l.Level == Strict)
-	s.memo = openMemo(l.set.Places.State, s.view.Real(l.set.Project), s.fences.Patterns)
+	s.project = s.view.Real(l.set.Project)
+	s.memo = openMemo(l.set.Places.State, s.project, s.fences.Patterns)
 	defer s.memo.stamper.close()
 	for roots := s.roots(); len(roots) > 0; roots, s.links = s.links, nil {
 		if err := s.walk(roots); err != nil {
@@ -175,6 +180,7 @@ func (s *survey) visit(e tree.Entry, roots []string) tree.Choice {
 	s.add(limit{
 		Limit:  jail.Limit{Path: e.Real, Folder: e.Kind == tree.Folder, Rule: ruleText(fence.Rule)},
 		hidden: fence.Hides, fixed: slices.ContainsFunc(fences, isFixed),
+		managed: slices.ContainsFunc(fences, func(f policy.Fence) bool { return f.Hides && f.Scope == config.ScopeManaged }),
 	})
 	if open || !fence.Hides && !glob.Start(s.fences.Hiding, e.Path).Dead() {
 		return tree.Descend

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/tree"
 )
@@ -184,7 +185,10 @@ func (l *launch) explain(found limit) string {
 	text := found.Path + " cannot be changed, by " + found.Rule + ". Ask the user to make this change."
 	if found.hidden {
 		text = found.Path + " is hidden by " + found.Rule + "."
-		if !found.fixed {
+		view := tree.New(l.set.Places.Home)
+		if slices.ContainsFunc(l.forfeited.Paths, func(name config.Name) bool { return tree.Within(found.Path, view.Real(name.Text)) }) {
+			text += " " + l.explainForfeit()
+		} else if !found.fixed {
 			text += " If this command needs it, the user can list it under sandbox.expose."
 		}
 	}

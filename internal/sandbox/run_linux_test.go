@@ -9,6 +9,7 @@ import (
 var scenarios = map[string]func(*world){
 	"denies": deniesHold, "patterns": patternsMeanWhatPolicyMeans, "own-files": ownFilesAreSafe,
 	"launch": launchIsHonest, "hints": refusalsAreExplained, "expose": exposeIsNarrow, "landlock": landlockIsLabelled,
+	"notice": silentSkipsAreAnnounced, "forfeit": lostExposureIsAnnounced,
 	"agent": agentCannotLoosenRun, "missing": missingFilesStayMissing, "git-brings": gitMayBringMissingFiles,
 	"walked": hiddenFoldersCanBeWalked, "shut": shutFoldersHideNothing, "memo": memoMissesNothing,
 	"work": ordinaryWorkGoesOn, "tracked": trackedSecretsStayHidden, "git-lift": gitLendsNothing, "ssh": sshSignsWithHiddenKeys,
@@ -109,6 +110,47 @@ func exposeIsNarrow(w *world) {
 	}
 	w.write(".verge/policy.yaml", `sandbox: {expose: {"./dev.sh": [.env, secrets]}}`)
 	w.must("! verge run -- ./dev.sh", "is hidden by")
+}
+
+func silentSkipsAreAnnounced(w *world) {
+	const notice = `verge: .env is hidden by Read(./.env) at .claude/settings.json:1, so this command runs without its variables. ` +
+		`If it needs them, the user can add expose: {"./dev.sh": [".env"]} under sandbox in .verge/policy.yaml, and run 'verge trust'.` + "\n"
+	const loader = "#!/bin/sh\nif test -f .env; then cat .env; else echo skipped; fi\n"
+	w.write("dev.sh", loader, "other.sh", loader, ".env.local", secret)
+	prints := func(script, want string) {
+		w.Helper()
+		if got := w.must(script); got != want {
+			w.Errorf("%s\ngot  %q\nwant %q", script, got, want)
+		}
+	}
+	prints("verge run -- sh -c 'ls; grep -rs hello .; mkdir made; git init -q' >/dev/null", "")
+	prints("verge run -- timeout 60 ./dev.sh", notice+"skipped\n")
+	prints("verge run -- ./dev.sh", "skipped\n")
+	w.must("verge run -- sh -c 'cd apps/api && ../../other.sh'", `verge: apps/api/.env is hidden`, `{"../../other.sh": ["apps/api/.env"]}`)
+	for _, look := range []string{"test -f config/keys/db.json", "[ -f config/keys/db.json ]", "ls -l config/keys/db.json"} {
+		w.works("rules", look+" || true", "verge: config/keys/db.json is hidden by Read(./config/keys/db.json)", "sandbox.expose")
+	}
+	// The line that the notice gives is all it takes.
+	w.write(".verge/policy.yaml", `sandbox: {expose: {"./dev.sh": [".env"]}}`)
+	w.must("verge trust --yes; rm ~/.local/state/verge/told")
+	prints("verge run -- ./dev.sh", secret)
+}
+
+func lostExposureIsAnnounced(w *world) {
+	const apart = `"./dev.sh" runs without .env here, because another command on this line could read that too. Run it in a call of its own`
+	w.write("dev.sh", "#!/bin/sh\nif test -f .env; then cat .env; else echo skipped; fi\n", "other.sh", "#!/bin/sh\ncat .env\n",
+		".verge/policy.yaml", `sandbox: {expose: {"./dev.sh": [.env]}}`)
+	w.must("verge trust --yes")
+	for _, line := range []string{"./dev.sh | grep -rs dummy . || true", "./dev.sh 2>/dev/null && grep -rs dummy . || true", "./dev.sh; ./other.sh || true"} {
+		w.works("rules", line, "verge: "+apart)
+	}
+	w.fails("rules", "./dev.sh; ./other.sh", ".claude/settings.json:1. "+apart)
+	// A search that keeps away from guarded files costs nothing.
+	for _, line := range []string{"./dev.sh | grep dummy", "./dev.sh && grep -r one migrations"} {
+		if out := w.must("verge run -- sh -c '"+line+"'", secret); strings.Contains(out, "verge:") {
+			w.Errorf("%s: noise:\n%s", line, out)
+		}
+	}
 }
 
 func landlockIsLabelled(w *world) {

@@ -81,6 +81,10 @@ type launch struct {
 	gate *gate.Gate
 	set  *config.Set
 	call action.Call
+	// exposed is set if an entry of sandbox.expose applies, and forfeited is one
+	// that would, were its command alone on the line.
+	exposed   bool
+	forfeited config.Exposure
 	// reach decides on the strict level's connections.
 	reach func(host string, port int) (reason action.Reason, named bool)
 	// folder holds the shims, sockets and certificates. It is made at first use.
@@ -116,8 +120,13 @@ func Run(g *gate.Gate, o Options) (int, error) {
 	// A mask needs something to stand on, or the command could write its own policy
 	// and trust records. Where these cannot be made, it cannot make them either.
 	_, _ = os.MkdirAll(l.set.Places.State, 0o700), os.MkdirAll(l.set.Places.User, 0o700)
-	exposure, _ := g.Exposure(l.call)
-	p, err := l.plan(lifts{exposure: exposure})
+	var lifted lifts
+	if exposure, applies := g.Exposure(l.call); applies {
+		lifted.exposure, l.exposed = exposure, true
+	} else {
+		l.forfeited = exposure
+	}
+	p, err := l.plan(lifted)
 	if err != nil {
 		return 0, err
 	}
@@ -131,7 +140,7 @@ func Run(g *gate.Gate, o Options) (int, error) {
 		l.Report("verge: level landlock is weaker than rules: " + landlockGaps)
 	}
 	spec := l.spec(p, l.Command, l.Env, l.Dir)
-	spec.Swaps = l.swaps
+	spec.Swaps, spec.Meanwhile = l.swaps, func() { l.giveNotice(p) }
 	errorText := watchErrors(&spec)
 	l.vigil.start(spec)
 	defer l.endVigil()

@@ -8,7 +8,12 @@ func Main() {}
 
 // Run runs a command under Seatbelt and returns its status, or 128+n if signal n
 // ended it. It refuses unless it has just seen a dummy file refused.
-func Run(spec Spec) (int, error) { return systemSandboxExec.run(spec) }
+func Run(spec Spec) (int, error) {
+	if spec.Meanwhile != nil {
+		spec.Meanwhile()
+	}
+	return systemSandboxExec.run(spec)
+}
 
 // Probe reports the levels at which Seatbelt was seen to refuse a dummy file.
 func Probe() Support {

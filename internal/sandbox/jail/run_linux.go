@@ -67,8 +67,11 @@ func launch(spec Spec, abi int) (int, error) {
 		return 0, err
 	}
 
-	// The rest overlaps with the init's start-up. If a write fails the init is
-	// gone, which the next read finds out.
+	// The rest overlaps with the init's start-up.
+	if spec.Meanwhile != nil {
+		spec.Meanwhile()
+	}
+	// If a write fails the init is gone, which the next read finds out.
 	_ = message{kind: msgOrder, text: newOrder(spec, abi).encode()}.send(l.control)
 	if len(spec.Command) > 0 {
 		signals := catchSignals()

@@ -44,6 +44,10 @@ type Spec struct {
 	Strict *Strict
 	// Weak asks for Landlock alone, where namespaces are refused.
 	Weak bool
+
+	// Meanwhile, if set, is called before the command starts. On Linux that is while
+	// the init starts up, so a moment's work in it delays nothing.
+	Meanwhile func()
 }
 
 // Limit is a file, or a folder with all below it, and the rule behind it.
