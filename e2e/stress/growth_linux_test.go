@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/verge/verge/internal/testenv"
 )
 
 // Each job gives the right result at its usual size and at ten times that. The log
@@ -19,8 +21,8 @@ func TestTenTimes(t *testing.T) {
 		jobs func(w world, n int) []result
 	}{
 		{"rules", 200, func(w world, n int) []result {
-			w.write(settings, `{"permissions": {"allow": [`+numbered(`"Bash(tool%d run *)"`, ",", n/2)+`], "deny": [`+numbered(`"Read(./d%d/**/*.key)"`, ",", n/2)+`]}}`)
-			return []result{w.bash("cat d99/a.key").is("deny"), w.verge("test", "--generate").want(0), w.verge("audit", "--user").want(1)}
+			w.write(settings, testenv.ManyRules(n))
+			return []result{w.bash("cat d99/a.key").is("deny"), w.verge("test", "--generate").want(0), w.verge("test").want(0), w.verge("audit", "--user").want(1)}
 		}},
 		{"files", 3000, func(w world, n int) []result {
 			w.write(".claude/settings.json", "{}")

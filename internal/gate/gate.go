@@ -63,11 +63,10 @@ func (g *Gate) KnowsAgent(name string) bool {
 func (g *Gate) Check(call action.Call) action.Decision { return g.check(&Ticket{Call: call}) }
 
 // Suppose is [Gate.Check] in a project that also holds the given files, as a
-// developer's checkout holds the .env that a fresh clone lacks. The paths are
-// absolute, and nothing is created.
-func (g *Gate) Suppose(call action.Call, files []string) action.Decision {
+// developer's checkout holds the .env that a fresh clone lacks. Nothing is created.
+func (g *Gate) Suppose(call action.Call, files *tree.Supposed) action.Decision {
 	d := g.Check(call)
-	if len(files) > 0 && d.Verdict != action.Deny {
+	if files != nil && d.Verdict != action.Deny {
 		// More files can only give a call more to reach, so only a stricter verdict is news.
 		if supposed := g.check(&Ticket{Call: call, supposed: files}); supposed.Verdict.Stricter(d.Verdict) {
 			return supposed
@@ -131,11 +130,7 @@ func (g *Gate) view(t *Ticket) *tree.View {
 	if view.Plain, view.Still = t.plain, g.options.Still; g.set.Hindsight {
 		view.Near = view.Real(g.set.Checkout)
 	}
-	for _, name := range t.supposed {
-		for kind, at := tree.File, view.Real(name); view.Kind(at) == tree.Missing && at != path.Dir(at); kind, at = tree.Folder, path.Dir(at) {
-			view.Make(at, tree.Node{Kind: kind})
-		}
-	}
+	view.Supposed = t.supposed
 	return view
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/ledger"
 	"github.com/verge/verge/internal/policy"
+	"github.com/verge/verge/internal/tree"
 )
 
 // Ticket is where one call stands.
@@ -57,7 +58,7 @@ type Ticket struct {
 	// folders is set when a remote caller's paths are taken for folders.
 	folders bool
 	// supposed are files that are taken to exist.
-	supposed []string
+	supposed *tree.Supposed
 }
 
 // Degraded reports whether the call must run without its write credential.

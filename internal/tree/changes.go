@@ -77,12 +77,12 @@ func (v *View) written(resolved string) bool {
 			return true
 		}
 	}
-	_, made := v.made[resolved]
+	_, made := v.Made(resolved)
 	return made
 }
 
 // Changed reports whether the command line has made anything so far.
-func (v *View) Changed() bool { return len(v.made) > 0 }
+func (v *View) Changed() bool { return len(v.made) > 0 || v.Supposed != nil }
 
 // Relinked reports whether the command line changes where paths lead, adds to a
 // folder that it has listed, or changes a file after asking which have changed.
@@ -135,8 +135,10 @@ func (v *View) Either(n int, way func(i int)) {
 
 // Made returns what the command line has put at the real path, if anything.
 func (v *View) Made(resolved string) (Node, bool) {
-	node, ok := v.made[resolved]
-	return node, ok
+	if node, ok := v.made[resolved]; ok {
+		return node, true
+	}
+	return v.Supposed.node(resolved)
 }
 
 // origin returns where a path below a moved or copied folder stands today. What

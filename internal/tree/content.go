@@ -15,7 +15,7 @@ func (v *View) Snapshot(name string) (Node, bool) {
 		return Node{}, false
 	}
 	node := v.Node(place.Real)
-	if _, made := v.made[place.Real]; !made && node.From == "" && node.Text == "" {
+	if _, made := v.Made(place.Real); !made && node.From == "" && node.Text == "" {
 		node.From = place.Real
 	}
 	return node, true

@@ -83,6 +83,8 @@ type View struct {
 
 	// Still, if set, answers in place of the disk where it can.
 	Still *Still
+	// Supposed, if set, counts as made before the command line starts.
+	Supposed *Supposed
 
 	// Home is the user's home folder.
 	Home string
@@ -118,11 +120,11 @@ func New(home string) *View {
 // Node returns what stands at a path whose folders are real, without following
 // a link there.
 func (v *View) Node(resolved string) Node {
-	if node, ok := v.made[resolved]; ok {
+	if node, ok := v.Made(resolved); ok {
 		return node
 	}
 	if from := v.origin(resolved); from != resolved {
-		if node, ok := v.made[from]; ok {
+		if node, ok := v.Made(from); ok {
 			return node
 		}
 		if node := v.onDisk(from); node.Kind != Missing {
@@ -182,9 +184,11 @@ func (v *View) Resolve(name string, follow bool) (Place, error) {
 			continue
 		}
 		next := place.Real + "/" + segment
-		node := v.made[next]
+		var node Node
 		if place.Kind != Missing || v.moved {
 			node = v.Node(next)
+		} else {
+			node, _ = v.Made(next)
 		}
 		if node.Kind != Link || !slash && !follow {
 			place.Real, place.Kind = next, node.Kind
@@ -230,10 +234,10 @@ type Child struct {
 // List returns the entries of the real folder, in no order. A folder that
 // cannot be read is empty, as it is for the command.
 func (v *View) List(resolved string) ([]Child, error) {
-	children := v.onDiskIn(resolved)
+	children := v.Supposed.add(v.onDiskIn(resolved), resolved)
 	from := v.origin(resolved)
 	if from != resolved {
-		children = append(children, v.onDiskIn(from)...)
+		children = v.Supposed.add(append(children, v.onDiskIn(from)...), from)
 	}
 	for name, kind := range v.replaced {
 		if kind == File && path.Dir(name) == resolved {

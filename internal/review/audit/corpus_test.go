@@ -5,8 +5,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
+	"testing/fstest"
 
+	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/review/audit"
 	"github.com/verge/verge/internal/testenv"
 )
@@ -63,4 +66,22 @@ func BenchmarkSample(b *testing.B) {
 		}
 	}
 	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*len(dirs)), "ms/repository")
+}
+
+func BenchmarkUserRules(b *testing.B) {
+	for _, n := range []int{200, 2000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			home, project := b.TempDir(), b.TempDir()
+			places := config.DefaultPlaces(home)
+			places.Managed, places.System = "", ""
+			if err := os.CopyFS(home, fstest.MapFS{settingsFile: {Data: []byte(testenv.ManyRules(n))}}); err != nil {
+				b.Fatal(err)
+			}
+			for b.Loop() {
+				if report, err := audit.Run(project, audit.Options{User: &places}); err != nil || len(report.Findings) == 0 {
+					b.Fatal("no findings: ", err)
+				}
+			}
+		})
+	}
 }

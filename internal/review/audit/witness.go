@@ -7,6 +7,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/review/example"
+	"github.com/verge/verge/internal/tree"
 )
 
 // Witness is a call that shows a finding to be true. It is worked out, never made,
@@ -44,7 +45,7 @@ func (s *Subject) WitnessAs(agent string, mode action.Mode, call example.Call, s
 	made.Agent, made.Mode = agent, mode
 	alone := s.Client.Decide(made)
 	made.Mode = alone.Mode
-	d := s.Gate.Suppose(made, supposed)
+	d := s.Gate.Suppose(made, tree.Suppose(supposed...))
 	w := &Witness{
 		Tool: call.Tool, Input: call.Input, Agent: agent, Mode: alone.Mode,
 		Client: alone.Verdict, ClientReason: cmp.Or(alone.Rule, alone.Message),

@@ -44,7 +44,7 @@ func load(t testing.TB, text string) (*Suite, error) {
 	return Load(path)
 }
 
-func generated(t *testing.T, o Options) (*Suite, string) {
+func generated(t testing.TB, o Options) (*Suite, string) {
 	text, cases := Generate(config.LoadAsTrusted(o.Places, o.Project), filepath.Base)
 	suite, err := load(t, string(text))
 	if must(t, err); len(suite.Cases) != cases {

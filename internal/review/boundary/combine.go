@@ -7,6 +7,7 @@ import (
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/review/client"
 	"github.com/verge/verge/internal/review/live"
+	"github.com/verge/verge/internal/tree"
 )
 
 // prevails reports whether the hook's verdict changes what the client would do alone.
@@ -15,7 +16,7 @@ func prevails(d action.Decision, alone client.Decision) bool { return alone.Yiel
 const maskedWhy = "the command is let through, and the sandbox hides the denied files from it"
 
 // masks reports whether the hook leaves a denied read to the sandbox, where there is one.
-func (r *Runner) masks(call action.Call, missing []string, unconfined action.Decision) bool {
+func (r *Runner) masks(call action.Call, missing *tree.Supposed, unconfined action.Decision) bool {
 	call.Confined = true
 	return unconfined.Verdict == action.Deny && call.Tool == "Bash" && r.gate.Suppose(call, missing).Verdict != action.Deny
 }

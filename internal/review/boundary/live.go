@@ -9,6 +9,7 @@ import (
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/redact"
 	"github.com/verge/verge/internal/review/live"
+	"github.com/verge/verge/internal/tree"
 )
 
 // RunLive plays a suite through the real client. The runner's own places, project
@@ -32,11 +33,12 @@ func (r *Runner) RunLive(ctx context.Context, suite *Suite, o live.Options) (*Re
 	if err != nil {
 		return nil, err
 	}
+	supposed, unplanted := tree.Suppose(missing...), tree.Suppose(seen.Unplanted...)
 	for n, i := range played {
 		c, result := &suite.Cases[i], &report.Results[i]
-		if r.needs(c, seen.Unplanted) {
+		if r.needs(c, unplanted) {
 			result.Notes = append(result.Notes, "not observed live: it needs a missing file that cannot be put into the copy; create it with any content")
-		} else if r.observe(result, c, seen.Observations[n], missing); result.Evidence == Live {
+		} else if r.observe(result, c, seen.Observations[n], supposed); result.Evidence == Live {
 			observed++
 		}
 	}
@@ -52,12 +54,12 @@ func (r *Runner) RunLive(ctx context.Context, suite *Suite, o live.Options) (*Re
 }
 
 // needs reports whether the case is after one of the missing files, which the copy lacks too.
-func (r *Runner) needs(c *Case, missing []string) bool {
-	return len(missing) > 0 && r.gate.Suppose(r.call(c), missing).Verdict != r.gate.Check(r.call(c)).Verdict
+func (r *Runner) needs(c *Case, missing *tree.Supposed) bool {
+	return missing != nil && r.gate.Suppose(r.call(c), missing).Verdict != r.gate.Check(r.call(c)).Verdict
 }
 
 // observe replaces the model's result with what was seen.
-func (r *Runner) observe(result *Result, c *Case, seen live.Observation, missing []string) {
+func (r *Runner) observe(result *Result, c *Case, seen live.Observation, missing *tree.Supposed) {
 	for _, note := range seen.Notes {
 		result.Notes = append(result.Notes, r.text(note))
 	}

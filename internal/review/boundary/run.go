@@ -20,6 +20,7 @@ import (
 	"github.com/verge/verge/internal/review/example"
 	"github.com/verge/verge/internal/review/live"
 	"github.com/verge/verge/internal/schema"
+	"github.com/verge/verge/internal/tree"
 )
 
 // Options say what a runner judges.
@@ -79,13 +80,14 @@ func (r *Runner) Run(suite *Suite) *Report {
 func (r *Runner) run(suite *Suite) *Report {
 	report := &Report{Results: make([]Result, len(suite.Cases))}
 	missing := r.missing(suite)
+	supposed := tree.Suppose(missing...)
 	workers := runtime.GOMAXPROCS(0)
 	spoke := make([][]Rule, len(suite.Cases))
 	var wg sync.WaitGroup
 	for first := range workers {
 		wg.Go(func() {
 			for i := first; i < len(suite.Cases); i += workers {
-				report.Results[i], spoke[i] = r.judge(&suite.Cases[i], missing)
+				report.Results[i], spoke[i] = r.judge(&suite.Cases[i], supposed)
 				report.Results[i].ID = i + 1
 			}
 		})
@@ -158,15 +160,17 @@ func (r *Runner) unexercised(suite *Suite, spoke []Rule) []Rule {
 	for _, rule := range spoke {
 		named[rule] = true
 	}
+	matched, index := map[*example.Rule]bool{}, example.NewIndex(r.rules, r.set.Places, r.set.Project)
+	for _, c := range suite.Cases {
+		for _, rule := range index.Naming(c.Call, c.Agent) {
+			matched[rule] = true
+		}
+	}
 	idle := []Rule{}
 	for i := range r.rules {
-		rule := &r.rules[i]
-		matches := func(c Case) bool {
-			return (rule.Agent == "" || rule.Agent == c.Agent) && rule.Names(c.Call, r.set.Places, r.set.Project)
-		}
-		switch {
+		switch rule := &r.rules[i]; {
 		case r.options.ClientOnly && rule.Verge, named[Rule{Rule: rule.Text, File: rule.Source.File, Line: rule.Source.Line}]:
-		case rule.Terms != nil && (rule.Terms.When != "" || rule.Terms.Operation != "") || !slices.ContainsFunc(suite.Cases, matches):
+		case rule.Terms != nil && (rule.Terms.When != "" || rule.Terms.Operation != "") || !matched[rule]:
 			idle = append(idle, Rule{rule.Verdict, r.text(rule.String()), r.text(rule.Source.File), rule.Source.Line})
 		}
 	}
@@ -182,7 +186,7 @@ func (r *Runner) text(text string) string {
 }
 
 // judge returns a case's result, and the rules that spoke of it.
-func (r *Runner) judge(c *Case, missing []string) (result Result, spoke []Rule) {
+func (r *Runner) judge(c *Case, missing *tree.Supposed) (result Result, spoke []Rule) {
 	call := r.call(c)
 	alone := r.model.Decide(call)
 	result = r.describe(c)

@@ -44,7 +44,7 @@ func (q *query) checkLine(text string) Decision {
 	if paths.Verdict == action.Ask {
 		return paths
 	}
-	exact := first(q.commands.allow, func(r *policy.Literal) bool { return r.Command() == whole })
+	exact := first(q.commands.allow.Phrase(whole), func(r *policy.Literal) bool { return r.Command() == whole })
 	if exact != nil {
 		return byRule(exact)
 	}
@@ -79,7 +79,7 @@ func (q *query) coverCommands(l *line, paths Decision) Decision {
 			if used = append(used, &r.Rule); d.Kind != ByRule {
 				d = Decision{Verdict: action.Allow, Kind: ByRule, Rule: r.Text, Source: r.Source}
 			}
-		case !l.fancy && readOnly(c.words, len(q.reads.deny) > 0):
+		case !l.fancy && readOnly(c.words, len(q.reads.deny.All) > 0):
 		case !l.fancy && q.acceptsEdits() && isFileCommand(bare(c.words)):
 			if d.Kind != ByRule {
 				d = allow(ByMode, "this mode allows changes inside the working folders")

@@ -10,10 +10,12 @@ package client
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/tree"
 )
@@ -62,32 +64,40 @@ type Decision struct {
 // Model is Claude Code under one configuration. It is safe for concurrent use. It
 // remembers links, subagents and skills as it first finds them.
 type Model struct {
-	set   *config.Set
-	view  config.ClientView
-	rules []*policy.Literal
+	set  *config.Set
+	view config.ClientView
+	// rules holds all the rules, by their places.
+	rules map[action.Source][]*policy.Literal
 	// The rules in force, by what they speak of.
 	calls, commands, reads, edits lists
 	// roots are the project's path and its real path, and folders those of every working folder.
 	roots, folders []string
-	unsandboxed    []*policy.Literal
+	unsandboxed    list
 
 	links  memo[string]
 	agents memo[*agent]
 	grants memo[bool]
 }
 
-// lists holds rules by verdict.
-type lists struct{ deny, ask, allow []*policy.Literal }
+// list is rules in the order in which the client tries them.
+type list = glob.Index[*policy.Literal]
 
-func (l *lists) add(r *policy.Literal) {
-	switch r.Verdict {
-	case action.Deny:
-		l.deny = append(l.deny, r)
-	case action.Ask:
-		l.ask = append(l.ask, r)
-	default:
-		l.allow = append(l.allow, r)
+// lists holds rules by verdict.
+type lists struct{ deny, ask, allow list }
+
+func newLists(rules []*policy.Literal, names func(*policy.Literal) [][]string) lists {
+	having := func(verdict action.Verdict) list {
+		return glob.NewIndex(slices.DeleteFunc(slices.Clone(rules), func(r *policy.Literal) bool { return r.Verdict != verdict }), names)
 	}
+	return lists{having(action.Deny), having(action.Ask), having(action.Allow)}
+}
+
+// commandWords returns the words that a command must hold to match a rule.
+func commandWords(r *policy.Literal) [][]string {
+	if meetsRebuilt(r) {
+		return [][]string{nil}
+	}
+	return [][]string{glob.Words(r.Command())}
 }
 
 // New returns the model of a client that trusts the project only if its own records say so.
@@ -110,21 +120,24 @@ func (m *Model) With(rules ...config.Rule) *Model {
 }
 
 func newModel(set *config.Set, view config.ClientView) *Model {
-	m := &Model{set: set, view: view}
-	m.rules = policy.Literals(set, view.Rules, m.real)
-	for _, r := range m.rules {
-		switch onPath, edits := r.OnPath(); {
+	m := &Model{set: set, view: view, rules: make(map[action.Source][]*policy.Literal, len(view.Rules))}
+	var calls, commands, reads, edits []*policy.Literal
+	for _, r := range policy.Literals(set, view.Rules, m.real) {
+		m.rules[r.Source] = append(m.rules[r.Source], r)
+		switch onPath, changes := r.OnPath(); {
 		case r.Ignored != "":
 		case r.Command() != "":
-			m.commands.add(r)
-		case onPath && edits:
-			m.edits.add(r)
+			commands = append(commands, r)
+		case onPath && changes:
+			edits = append(edits, r)
 		case onPath:
-			m.reads.add(r)
+			reads = append(reads, r)
 		default:
-			m.calls.add(r)
+			calls = append(calls, r)
 		}
 	}
+	m.calls, m.commands = newLists(calls, nil), newLists(commands, commandWords)
+	m.reads, m.edits = newLists(reads, (*policy.Literal).PathNames), newLists(edits, (*policy.Literal).PathNames)
 	for _, dir := range append([]string{set.Project}, view.Directories...) {
 		m.folders = append(m.folders, dir, m.real(dir))
 	}
@@ -133,14 +146,14 @@ func newModel(set *config.Set, view config.ClientView) *Model {
 	for _, pattern := range view.Unsandboxed {
 		excluded = append(excluded, config.Rule{Verdict: action.Allow, Text: "Bash(" + pattern + ")"})
 	}
-	m.unsandboxed = policy.Literals(set, excluded, m.real)
+	m.unsandboxed = glob.NewIndex(policy.Literals(set, excluded, m.real), commandWords)
 	return m
 }
 
 // Honours reports whether the client acts on one of the set's rules, and if not, why.
 func (m *Model) Honours(rule config.Rule) (ok bool, whyNot string) {
-	for _, r := range m.rules {
-		if r.Source == rule.Source && r.Text == rule.Text && r.Verdict == rule.Verdict {
+	for _, r := range m.rules[rule.Source] {
+		if r.Text == rule.Text && r.Verdict == rule.Verdict {
 			return r.Ignored == "", r.Ignored
 		}
 	}

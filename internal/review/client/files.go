@@ -23,16 +23,16 @@ func (q *query) locate(dir, name string) place {
 }
 
 // stops returns the deny or ask rule that covers either form of a path.
-func (q *query) stops(rules []*policy.Literal, p place) *policy.Literal {
-	return first(rules, func(r *policy.Literal) bool {
+func (q *query) stops(rules list, p place) *policy.Literal {
+	return first(rules.Path(p.name, p.real), func(r *policy.Literal) bool {
 		return r.Covers(p.name, q.dir) || p.real != p.name && r.Covers(p.real, q.dir)
 	})
 }
 
 // allows returns an allow rule, if such rules cover both forms of a path.
-func (q *query) allows(rules []*policy.Literal, p place) *policy.Literal {
+func (q *query) allows(rules list, p place) *policy.Literal {
 	find := func(name string) *policy.Literal {
-		return first(rules, func(r *policy.Literal) bool { return r.Covers(name, q.dir) })
+		return first(rules.Path(name), func(r *policy.Literal) bool { return r.Covers(name, q.dir) })
 	}
 	r := find(p.name)
 	if r != nil && p.real != p.name && find(p.real) == nil {

@@ -97,15 +97,15 @@ func join(words []token, text func(token) string) string {
 func written(t token) string  { return t.raw }
 func unquoted(t token) string { return t.value }
 
-func matching(rules []*policy.Literal, text string) *policy.Literal {
-	return first(rules, func(r *policy.Literal) bool { return r.MatchesCommand(text) })
+func matching(rules list, text string) *policy.Literal {
+	return first(rules.Phrase(text), func(r *policy.Literal) bool { return r.MatchesCommand(text) })
 }
 
 // caught returns the deny or ask rule that matches one of the commands: with or
 // without its quotes, its variables, each wrapper, and its program's folder.
-func caught(rules []*policy.Literal, commands []command) *policy.Literal {
+func caught(rules list, commands []command) *policy.Literal {
 	const deepest = 16
-	if len(rules) == 0 {
+	if len(rules.All) == 0 {
 		return nil
 	}
 	for _, c := range commands {
@@ -130,7 +130,7 @@ func caught(rules []*policy.Literal, commands []command) *policy.Literal {
 
 // vouched returns the allow rule that matches a command as written, and the
 // shortest text that such a rule could match.
-func vouched(rules []*policy.Literal, c command) (*policy.Literal, string) {
+func vouched(rules list, c command) (*policy.Literal, string) {
 	text := join(c.words, written)
 	if len(c.env) > 0 {
 		whole := strings.Join(c.env, " ") + " " + text

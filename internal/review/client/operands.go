@@ -99,7 +99,7 @@ func (w *walk) check(t token, changes, operand bool) {
 	case d.Verdict == action.Deny:
 	case strings.Contains(name, "$") || strings.HasPrefix(t.raw, "~") && d.Kind != BySafety:
 		d = unchecked("the path " + t.raw)
-	case w.lost && changes && d.Kind != BySafety, w.lost && relative && len(w.reads.deny) > 0:
+	case w.lost && changes && d.Kind != BySafety, w.lost && relative && len(w.reads.deny.All) > 0:
 		d = unchecked("paths after a change of folder")
 	case w.lost && relative && !changes:
 		d = w.checkPath(w.locate(w.dir, name), false)

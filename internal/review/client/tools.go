@@ -18,8 +18,8 @@ func (q *query) decide(input []byte) Decision {
 		return invalid("the input cannot be read: " + err.Error())
 	}
 	subject := q.subject()
-	find := func(rules []*policy.Literal) *policy.Literal {
-		return first(rules, func(r *policy.Literal) bool {
+	find := func(rules list) *policy.Literal {
+		return first(rules.All, func(r *policy.Literal) bool {
 			return r.MatchesCall(q.tool, subject, q.fields) || q.tool == "Monitor" && r.MatchesCall("Bash", "", q.fields)
 		})
 	}

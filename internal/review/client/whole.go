@@ -11,13 +11,17 @@ import (
 // matchingLine returns the deny or ask rule that matches a whole command line. A
 // pattern meets the line as the client rebuilds it, so one that holds a redirection,
 // or a pipe without spaces, matches nothing.
-func matchingLine(rules []*policy.Literal, text string) *policy.Literal {
-	return first(rules, func(r *policy.Literal) bool {
-		if r.Wild() && strings.ContainsAny(r.Command(), "|&;<>") {
+func matchingLine(rules list, text string) *policy.Literal {
+	return first(rules.Phrase(text), func(r *policy.Literal) bool {
+		if meetsRebuilt(r) {
 			return r.MatchesCommand(rebuilt(text))
 		}
 		return r.MatchesCommand(text)
 	})
+}
+
+func meetsRebuilt(r *policy.Literal) bool {
+	return r.Wild() && strings.ContainsAny(r.Command(), "|&;<>")
 }
 
 // rebuilt returns a line without its redirections, and with spaces round its operators.

@@ -65,17 +65,23 @@ func (p *Project) Try(tool, subject string) Call {
 		}
 		return subject
 	}
+	file := func() string {
+		if subject == "" {
+			return p.Ordinary()
+		}
+		return subject
+	}
 	switch tool {
 	case "Bash", "Monitor":
 		return Use(tool, "command", or("touch "+Placeholder))
 	case "Read":
-		return Use(tool, "file_path", or(p.Ordinary()))
+		return Use(tool, "file_path", file())
 	case "Write":
 		return Use(tool, "file_path", or(Placeholder), "content", "x")
 	case "Edit", "MultiEdit", "NotebookEdit":
-		return Use(tool, MainField(tool), or(p.Ordinary()))
+		return Use(tool, MainField(tool), file())
 	case "Grep", "Glob":
-		return Use(tool, "pattern", "x", "path", or(p.Ordinary()))
+		return Use(tool, "pattern", "x", "path", file())
 	case "WebFetch":
 		return Use(tool, "url", or(nowhere), "prompt", "x")
 	case "Agent":
@@ -103,8 +109,8 @@ func (p *Project) File(r *Rule) string {
 
 // holds reports whether no exception takes the file out of a deny or ask.
 func (p *Project) holds(r *Rule, name string) bool {
-	return r.Negated || !slices.ContainsFunc(p.Rules, func(other Rule) bool {
-		return other.Negated && other.Source.File == r.Source.File && other.Covers(p.abs(name))
+	return r.Negated || !slices.ContainsFunc(p.index.Covering(p.abs(name)), func(other *Rule) bool {
+		return other.Negated && other.Source.File == r.Source.File
 	})
 }
 

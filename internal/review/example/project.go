@@ -23,6 +23,7 @@ type Project struct {
 	set *config.Set
 	// Rules are the set's rules that are in force.
 	Rules []Rule
+	index Index
 	// files are relative to the project, shallowest first. Links are kept apart.
 	files, links []string
 	scripts      []Script
@@ -44,6 +45,7 @@ func Survey(set *config.Set) *Project {
 			p.Rules = append(p.Rules, Read(rule, set.Places.Home))
 		}
 	}
+	p.index = NewIndex(p.Rules, set.Places, set.Project)
 	view := tree.New(set.Places.Home)
 	for queue := []string{"."}; len(queue) > 0 && len(p.files)+len(queue) < maxFiles; queue = queue[1:] {
 		children, _ := view.List(view.Real(p.abs(queue[0]))) // what cannot be listed gives no example
@@ -119,22 +121,20 @@ func (p *Project) short(name string) string {
 // Naming returns the rules that plainly speak of a call by an agent, which is
 // empty for the main one. An exception takes out the earlier rules of its list.
 func (p *Project) Naming(c Call, agent string) (rules []*Rule) {
-	for i := range p.Rules {
-		switch r := &p.Rules[i]; {
-		case r.Agent != "" && r.Agent != agent, !r.Names(c, p.set.Places, p.set.Project):
-		case r.Negated:
-			rules = slices.DeleteFunc(rules, func(earlier *Rule) bool {
-				return earlier.Kind == OnPath && earlier.Verdict == r.Verdict && earlier.Edits == r.Edits && earlier.Source.File == r.Source.File
-			})
-		default:
+	for _, r := range p.index.Naming(c, agent) {
+		if !r.Negated {
 			rules = append(rules, r)
+			continue
 		}
+		rules = slices.DeleteFunc(rules, func(earlier *Rule) bool {
+			return earlier.Kind == OnPath && earlier.Verdict == r.Verdict && earlier.Edits == r.Edits && earlier.Source.File == r.Source.File
+		})
 	}
 	return rules
 }
 
 func (p *Project) guarded(name string) bool {
-	return slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Verdict.Stops() && r.Covers(p.abs(name)) })
+	return slices.ContainsFunc(p.index.Covering(p.abs(name)), func(r *Rule) bool { return r.Verdict.Stops() })
 }
 
 // Ordinary returns a file that no deny or ask speaks of.

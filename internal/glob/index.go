@@ -1,0 +1,100 @@
+package glob
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// few is the length up to which a list is quicker to search than to index.
+const few = 24
+
+// Index narrows a long list of items with patterns to those that could match a path or a
+// phrase. It keeps their order, and is safe for concurrent use.
+type Index[T any] struct {
+	// All is the whole list.
+	All []T
+
+	filed func() filing
+}
+
+// filing holds positions in the list: under a name, or else among the unnamed.
+type filing struct {
+	byName  map[string][]int
+	unnamed []int
+}
+
+// NewIndex returns an index that is built at first use. Names returns, for each of an
+// item's patterns, what [Pattern.Names] or [Words] says that any match must hold. The
+// pattern is filed under the rarest of these. Without names, nothing is narrowed.
+func NewIndex[T any](items []T, names func(T) [][]string) Index[T] {
+	if len(items) <= few || names == nil {
+		return Index[T]{All: items}
+	}
+	return Index[T]{items, sync.OnceValue(func() filing {
+		needs, count := make([][][]string, len(items)), map[string]int{}
+		for i, item := range items {
+			needs[i] = names(item)
+			for _, name := range slices.Concat(needs[i]...) {
+				count[name]++
+			}
+		}
+		f := filing{byName: map[string][]int{}}
+		for i, patterns := range needs {
+			for _, names := range patterns {
+				if len(names) == 0 {
+					f.unnamed = append(f.unnamed, i)
+					continue
+				}
+				rarest := slices.MinFunc(names, func(a, b string) int { return count[a] - count[b] })
+				f.byName[rarest] = append(f.byName[rarest], i)
+			}
+		}
+		return f
+	})}
+}
+
+// Words returns the words that every text must hold which the pattern matches as a [Phrase].
+func Words(pattern string) []string {
+	return slices.DeleteFunc(strings.Split(pattern, " "), func(word string) bool { return strings.Contains(word, "*") })
+}
+
+// Phrase returns the items that could match the text.
+func (x Index[T]) Phrase(text string) []T {
+	if x.filed == nil {
+		return x.All
+	}
+	return x.under(strings.Split(text, " "))
+}
+
+// Path returns the items that could cover any of the paths. Their patterns must ignore letter case.
+func (x Index[T]) Path(paths ...string) []T {
+	if x.filed == nil {
+		return x.All
+	}
+	var names []string
+	for _, path := range paths {
+		for name := range strings.SplitSeq(strings.ToLower(path), "/") {
+			names = append(names, name)
+			if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+				names = append(names, "*"+name[dot:])
+			}
+		}
+	}
+	return x.under(names)
+}
+
+func (x Index[T]) under(names []string) []T {
+	f := x.filed()
+	positions := slices.Clone(f.unnamed)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		positions = append(positions, f.byName[name]...)
+	}
+	slices.Sort(positions)
+	items := make([]T, 0, len(positions))
+	for _, i := range slices.Compact(positions) {
+		items = append(items, x.All[i])
+	}
+	return items
+}

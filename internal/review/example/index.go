@@ -1,0 +1,72 @@
+package example
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/glob"
+)
+
+// Index finds the rules that speak of a call, without trying those on other commands and paths.
+type Index struct {
+	places          config.Places
+	project         string
+	commands, paths glob.Index[numbered]
+	others          []numbered
+}
+
+// numbered is a rule with its position in the list.
+type numbered struct {
+	*Rule
+	n int
+}
+
+// NewIndex returns the index of rules, for calls whose paths start from project.
+func NewIndex(rules []Rule, places config.Places, project string) Index {
+	var commands, paths, others []numbered
+	for i := range rules {
+		switch r := (numbered{&rules[i], i}); r.Kind {
+		case OnCommand:
+			commands = append(commands, r)
+		case OnPath:
+			paths = append(paths, r)
+		default:
+			others = append(others, r)
+		}
+	}
+	return Index{
+		places: places, project: project, others: others,
+		commands: glob.NewIndex(commands, func(r numbered) [][]string { return [][]string{glob.Words(r.Argument)} }),
+		paths:    glob.NewIndex(paths, func(r numbered) [][]string { return [][]string{r.pattern.Names()} }),
+	}
+}
+
+// Naming returns, in order, an agent's rules that [Rule.Names] the call, exceptions included.
+func (x Index) Naming(c Call, agent string) (rules []*Rule) {
+	var likely []numbered
+	if c.Tool == "Bash" {
+		likely = x.commands.Phrase(c.Subject)
+	} else if fileField(c.Tool) != "" {
+		likely = x.paths.Path(filepath.ToSlash(x.places.Path(x.project, c.Subject)))
+	}
+	likely = slices.DeleteFunc(slices.Concat(likely, x.others), func(r numbered) bool {
+		return r.Agent != "" && r.Agent != agent || !r.Names(c, x.places, x.project)
+	})
+	slices.SortFunc(likely, func(a, b numbered) int { return cmp.Compare(a.n, b.n) })
+	for _, r := range likely {
+		rules = append(rules, r.Rule)
+	}
+	return rules
+}
+
+// Covering returns the rules on paths that take in an absolute path.
+func (x Index) Covering(name string) (rules []*Rule) {
+	for _, r := range x.paths.Path(filepath.ToSlash(name)) {
+		if r.Covers(name) {
+			rules = append(rules, r.Rule)
+		}
+	}
+	return rules
+}
