@@ -120,10 +120,6 @@ func (e usageError) Error() string {
 // pointToHelp makes a usageError of wrong arguments, for every command below parent.
 func pointToHelp(parent *cobra.Command) {
 	for _, cmd := range parent.Commands() {
-		if !cmd.Runnable() {
-			// Cobra would answer an unknown subcommand with the help, and status 0.
-			cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-		}
 		if check := cmd.Args; check != nil {
 			cmd.Args = func(cmd *cobra.Command, args []string) error {
 				if err := check(cmd, args); err != nil {
