@@ -34,8 +34,9 @@ put your MCP servers behind the gateway.
 Codex, Gemini CLI, Copilot CLI, opencode and Cursor are set up too, if they are on
 PATH or have a folder in your home. Each then stops a call that Verge cannot check.
 
-It shows the change first, keeps a backup and leaves the rest of your settings
-as they are. Run it again to upgrade or repair; 'verge uninstall' undoes it.
+It first names each file that it will change, keeps a backup and leaves the rest
+of your settings as they are.
+Run it again to upgrade or repair; 'verge uninstall' undoes it.
 
 In a project with no policy it offers a starter policy, which --yes never accepts.
 With --starter it writes that policy alone, and installs nothing.`,
@@ -54,13 +55,14 @@ With --starter it writes that policy alone, and installs nothing.`,
 		},
 	}
 	a.yesFlag(cmd)
+	a.diffFlag(cmd)
 	choice.flag(cmd, "set up")
 	cmd.Flags().BoolVar(&managed, "managed", false, "install for every user, where no repository can switch it off (needs root)")
 	cmd.Flags().BoolVar(&noSandbox, "no-sandbox", false, "do not run the agent's commands in the sandbox")
 	cmd.Flags().BoolVar(&noWrap, "no-wrap", false, "leave your MCP servers as they are")
 	cmd.Flags().StringVar(&policy, "starter", "", "only write this project a starter policy, for a `MACHINE`: laptop or ci")
 	cmd.Flags().BoolVar(&printOnly, "print", false, "with --starter, print the policy and write nothing")
-	for _, other := range []string{"managed", "no-sandbox", "no-wrap", "agent"} {
+	for _, other := range []string{"managed", "no-sandbox", "no-wrap", "agent", "diff"} {
 		cmd.MarkFlagsMutuallyExclusive("starter", other)
 	}
 	return cmd
@@ -175,6 +177,26 @@ func (a *app) install(choice agentChoice, managed, confine, wrap bool) error {
 	return failed
 }
 
+// diffFlag gives cmd the --diff flag, which [app.showChange] honours.
+func (a *app) diffFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.fullDiff, "diff", false, "show every line that would change, and not only a summary")
+}
+
+// showChange says what becomes of one settings file.
+func (a *app) showChange(out *printer, w workspace, plan *setup.Plan) {
+	verb := "Change"
+	if plan.RemovesSettings() {
+		verb = "Delete"
+	} else if plan.CreatesSettings() {
+		verb = "Create"
+	}
+	out.line("%s %s: %s", verb, bold.of(w.fromHome(plan.Settings)), plan.Summary())
+	if a.fullDiff {
+		out.line("")
+		out.diff(strings.ReplaceAll(plan.Diff(), "\r\n", "\n"))
+	}
+}
+
 // carryOut shows a plan, and applies it if the user agrees.
 func (a *app) carryOut(w workspace, plan *setup.Plan, question string) error {
 	if plan.Empty() {
@@ -185,12 +207,7 @@ func (a *app) carryOut(w workspace, plan *setup.Plan, question string) error {
 		out = a.msg
 	}
 	if plan.ChangesSettings() {
-		verb := "Change"
-		if plan.RemovesSettings() {
-			verb = "Delete"
-		}
-		out.line("%s %s:\n", verb, bold.of(w.fromHome(plan.Settings)))
-		out.diff(strings.ReplaceAll(plan.Diff(), "\r\n", "\n"))
+		a.showChange(out, w, plan)
 	}
 	if plan.Backup != "" {
 		out.line("Keep a backup in %s", w.fromHome(plan.Backup))
@@ -202,6 +219,9 @@ func (a *app) carryOut(w workspace, plan *setup.Plan, question string) error {
 	}
 	if plan.MakeLink {
 		out.line("Link it as %s", w.fromHome(plan.Link))
+	}
+	if plan.ChangesSettings() && !a.fullDiff && !a.yes {
+		out.line("%s", dim.of("To see every changed line first, run this again with --diff."))
 	}
 	out.line("")
 	if err := a.confirm(question); err != nil {

@@ -141,21 +141,24 @@ func (a *app) showAgentPlan(w workspace, plan *setup.AgentPlan, shown *[]string)
 		switch name := bold.of(w.fromHome(file.Settings)); {
 		case slices.Contains(*shown, file.Settings):
 		case file.RemovesSettings():
-			out.line("Delete %s\n", name)
+			out.line("Delete %s", name)
 		case file.Own:
-			out.line("Write the script %s\n", name)
+			out.line("Write the script %s", name)
 		case len(plan.Servers) > 0:
 			// The lines around a server hold its keys, under any name.
-			out.line("Change %s\n", name)
+			out.line("Change %s", name)
 		default:
-			out.line("Change %s:\n", name)
-			out.diff(strings.ReplaceAll(file.Diff(), "\r\n", "\n"))
+			a.showChange(out, w, file)
 		}
 		*shown = append(*shown, file.Settings)
 	}
-	if plan.Note != "" && len(plan.Files) > 0 {
-		out.line("%s\n", plan.Note)
+	if len(plan.Files) == 0 {
+		return
 	}
+	if plan.Note != "" {
+		out.line("%s", plan.Note)
+	}
+	out.line("")
 }
 
 // installAgents sets up the other agents, and offers to wrap their servers. The

@@ -19,11 +19,13 @@ func (a *app) uninstallCommand() *cobra.Command {
 
 If nothing else has changed a file since 'verge init', it becomes exactly what
 it was. The MCP servers that init wrapped are restored.
-The program, the backups and the ledger stay.`,
+Your policy, the ledger and the backups stay, and so does the program, which
+running sessions need.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.uninstall(choice, managed) },
 	}
 	a.yesFlag(cmd)
+	a.diffFlag(cmd)
 	choice.flag(cmd, "restore")
 	cmd.Flags().BoolVar(&managed, "managed", false, "remove the installation for every user (needs root)")
 	return cmd
@@ -45,6 +47,10 @@ func (a *app) uninstall(choice agentChoice, managed bool) error {
 	if failed == nil {
 		target.Tidy(w.places.ClaudeState)
 	}
+	if failed == nil && len(choice) == 0 && !managed {
+		// The sandbox makes these for its masks to stand on.
+		setup.RemoveEmpty(w.places.User, w.places.State)
+	}
 	switch {
 	case a.json:
 		a.out.object(result)
@@ -57,14 +63,28 @@ func (a *app) uninstall(choice agentChoice, managed bool) error {
 		a.out.line("Verge's hook is not in %s. Nothing was changed.", w.fromHome(target.Settings))
 	default:
 		a.out.line("%s Running sessions keep the hook, and need its program, until they end.", green.of("Removed."))
-		a.out.line("After that you can delete:")
-		a.out.line("  %s (the program and backups)", w.fromHome(target.Dir))
-		if linked, err := os.Readlink(target.Link); err == nil && linked == target.Program() {
-			a.out.line("  %s (a link to the program)", w.fromHome(target.Link))
-		}
-		a.out.line("  %s (the ledger and trust records)", w.fromHome(w.places.State))
+		a.printKept(w, target)
 	}
 	return failed
+}
+
+// printKept says in a line what an uninstall has left.
+func (a *app) printKept(w workspace, target setup.Target) {
+	var kept []string
+	keep := func(what, path string) {
+		if _, err := os.Lstat(path); err == nil {
+			kept = append(kept, what+" "+w.fromHome(path))
+		}
+	}
+	keep("your policy in", w.places.User)
+	keep("the ledger and trust records in", w.places.State)
+	keep("the program and backups in", target.Dir)
+	if linked, err := os.Readlink(target.Link); err == nil && linked == target.Program() {
+		keep("the link", target.Link)
+	}
+	if len(kept) > 0 {
+		a.out.line("Kept: %s.", strings.Join(kept, "; "))
+	}
 }
 
 func (a *app) uninstallClaude(w workspace, managed bool) (setupResult, error) {

@@ -144,10 +144,12 @@ func (a Agent) PlanInstall(in Install) (*AgentPlan, error) {
 		return a.settle(true, a.addPlugin(path, argv)...)
 	}
 	hooks := a.open(path)
+	hooks.plan.steps = []string{"set up Verge's hook"}
 	changes := a.eachNeed(hooks, a.open, func(c *change, n need, key []string) {
 		if !c.text.root.Get(key...).Exists() {
 			c.text.set(key, n.value)
 			c.receipt.Added = append(c.receipt.Added, n.key)
+			c.plan.steps = append(c.plan.steps, "set "+n.key+" to "+n.value)
 		}
 	})
 	a.addEntries(hooks.text, argv)
@@ -200,6 +202,7 @@ func (a Agent) PlanUninstall() (*AgentPlan, error) {
 		changes = append(changes, plugin)
 	} else {
 		hooks := open(path)
+		hooks.plan.steps = []string{"take out Verge's entries"}
 		for _, event := range a.Events() {
 			a.removeEntries(hooks.text, event)
 		}

@@ -59,10 +59,15 @@ func (t Target) Tidy(others ...string) {
 // names them. Neither matters if it fails: a stale receipt matches no file, and a
 // folder that is not empty is meant to stay.
 func (t Target) forget(folders []string) {
+	RemoveEmpty(folders...)
+	_ = os.Remove(t.receiptPath())
+}
+
+// RemoveEmpty removes those of the folders that hold nothing. A link to one is the user's, and stays.
+func RemoveEmpty(folders ...string) {
 	for _, dir := range folders {
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
 			_ = os.Remove(dir)
 		}
 	}
-	_ = os.Remove(t.receiptPath())
 }

@@ -104,6 +104,8 @@ type Plan struct {
 
 	before, after content
 	install       Install
+	// steps say in words what the change does.
+	steps []string
 	// receipt is to be written after an install; nil removes it.
 	receipt *receipt
 	// dropFolders came with the installation, and are listed from the inside out.
@@ -156,6 +158,7 @@ func PlanInstall(t Target, in Install) (*Plan, error) {
 		return nil, fmt.Errorf("%s was left alone: with the hook %w, and Claude Code would skip it; make it smaller and try again", t.Settings, err)
 	}
 	p.planBackup()
+	p.noteClaudeSteps()
 
 	p.receipt = &receipt{Version: receiptVersion, Settings: t.Settings, Written: digest(p.after.data), Backup: p.Backup}
 	if earlier, ok := t.receiptFor(p.before); ok {
@@ -211,6 +214,7 @@ func PlanUninstall(t Target) (*Plan, error) {
 		}
 	}
 	p.planBackup()
+	p.noteClaudeSteps()
 	return p, nil
 }
 
