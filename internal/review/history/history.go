@@ -63,6 +63,8 @@ type Call struct {
 	Fate Fate
 	// Failed is set when the call went ahead and ended in an error.
 	Failed bool
+	// Presumed is set when Fate names a prompt only because Verge left the call to the client.
+	Presumed bool
 
 	// Verdict and Reasons are Verge's, and Policy the digest of the rules that
 	// gave them, if recorded. They are empty for a call from a transcript.

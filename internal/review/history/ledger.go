@@ -241,6 +241,7 @@ func (j *joiner) release(keep int) []*record {
 			delete(j.waiting, callKey{id: r.gateway})
 		}
 		r.Fate = r.fate(r.session.reports)
+		r.Presumed = r.Fate.Prompted() && r.Verdict == action.Pass && r.approval == ""
 		r.Failed = r.status == ledger.Failed && r.Fate.Went()
 	}
 	return settled

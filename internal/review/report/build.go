@@ -22,6 +22,8 @@ type builder struct {
 	sessions map[string]*session
 	tools    map[string]*Tool
 	groups   groups
+	// reconsidered counts the distinct calls whose presumed prompt came up for a check.
+	reconsidered struct{ ruled, others int }
 	// These gather findings.
 	prompts, scope, detours, bypass, clientStops, vergeStops tally
 	shifts                                                   map[Shift]int
@@ -106,6 +108,13 @@ func (b *builder) add(c *history.Call) {
 	}
 	if c.Fate == history.Ran && c.Client == "claude" && g.judged && g.asks(c.Mode) {
 		c.Fate = history.Approved
+	}
+	if c.Presumed && b.wentUnasked(g, c) {
+		if c.Fate == history.Declined {
+			c.Fate = history.Abandoned
+		} else {
+			c.Fate = history.Allowed
+		}
 	}
 	g.count(c)
 	p.note(c, g)

@@ -30,6 +30,9 @@ type group struct {
 	// trouble is when the first was refused or failed.
 	trouble time.Time
 
+	// alone is the client's own verdict, once that has been needed.
+	alone action.Verdict
+
 	judged bool
 	judgement
 	shift *Shift

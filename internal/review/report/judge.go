@@ -23,7 +23,9 @@ type judgement struct {
 	clientRule string
 	// harmless is unset for a call that a rule stops, or that changes something outside.
 	harmless bool
-	reasons  []history.Reason
+	// passed is set if Verge leaves the call to the client.
+	passed  bool
+	reasons []history.Reason
 }
 
 // asks reports whether a person is prompted, with Verge or without.
@@ -40,7 +42,7 @@ func (r *rules) judge(c *history.Call, used func(rule string)) judgement {
 	if c.Client == "claude" {
 		alone = r.client.Decide(call)
 	}
-	j := judgement{Verdicts: Verdicts{d.Verdict, alone.Verdict}, harmless: true}
+	j := judgement{Verdicts: Verdicts{d.Verdict, alone.Verdict}, harmless: true, passed: d.Verdict == action.Pass}
 	j.clientWhy = ground(alone.Rule, alone.Source, alone.Message)
 	if alone.Verdict.Stops() && (alone.Kind == client.ByRule || alone.Kind == client.ByAgent || alone.Kind == client.BySetting) {
 		j.clientRule, j.harmless = j.clientWhy, false
@@ -101,6 +103,39 @@ func (b *builder) judge(g *group) {
 	move := shift.Move()
 	shift.Stricter = move[1].Stricter(move[0])
 	g.shift = &shift
+}
+
+// wentUnasked reports whether the client let a call run that Verge had left to it. The
+// ledger takes that for a prompt, but the client sees less than Verge: its rule for
+// git push also covers a remote in a folder outside the project.
+//
+// Only today's rules are known. They speak for the past if Verge still allows the
+// call in no more respects than it did then, which a rule added since would change.
+func (b *builder) wentUnasked(g *group, c *history.Call) bool {
+	if c.Clipped {
+		return false
+	}
+	if g.alone == "" {
+		// A long history is spared most of this. Calls whose commands all had a rule are
+		// the likely ones, so the others cannot use up their share.
+		spent := &b.reconsidered.ruled
+		if slices.ContainsFunc(c.Reasons, func(r history.Reason) bool { return r.Verdict == action.Pass && r.Verb == action.Execute }) {
+			spent = &b.reconsidered.others
+		}
+		if *spent++; *spent > maxJudged {
+			return false
+		}
+		g.alone = g.project.today.client.Decide(g.call.Action()).Verdict
+	}
+	if g.alone != action.Allow {
+		return false
+	}
+	b.judge(g)
+	return !slices.ContainsFunc(c.Reasons, func(then history.Reason) bool {
+		return then.Verdict == action.Pass && slices.ContainsFunc(g.reasons, func(now history.Reason) bool {
+			return now.Verdict == action.Allow && now.Verb == then.Verb && now.Target == then.Target
+		})
+	}) && g.passed
 }
 
 func (b *builder) retireReplayed(g *group) {
