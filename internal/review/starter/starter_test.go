@@ -25,7 +25,8 @@ func must(t *testing.T, err error) {
 }
 
 // unpack makes a project, and returns its cases. Each is a word and a command or a
-// path: allow, stop for what a rule holds, prompt for what no rule allows, or secret.
+// path: allow, verge for what only Verge allows, stop for what a rule holds,
+// prompt for what no rule allows, or secret.
 func unpack(t *testing.T, name string) (dir, cases string) {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
@@ -83,7 +84,7 @@ func checkCase(t *testing.T, s *audit.Subject, profile audit.Profile, line strin
 	kind, text, _ := strings.Cut(line, " ")
 	calls, want := []example.Call{example.Run(text)}, action.Ask
 	switch {
-	case kind == "allow":
+	case kind == "allow", kind == "verge":
 		want = action.Allow
 	case kind == "secret":
 		calls, want = []example.Call{example.Use("Read", "file_path", text), example.Run("cat " + strings.Replace(example.Quote(text), "'~/", "~/'", 1))}, action.Deny
@@ -94,7 +95,7 @@ func checkCase(t *testing.T, s *audit.Subject, profile audit.Profile, line strin
 		call := c.Action(s.Set.Places, s.Set.Project)
 		call.Mode = s.Set.DefaultMode
 		alone, verge := s.Client.Decide(call), s.Gate.Check(call)
-		if alone.Verdict != want || kind == "stop" && alone.Rule == "" {
+		if alone.Verdict != want && kind != "verge" || kind == "stop" && alone.Rule == "" {
 			t.Errorf("%s: the client gives %+v", line, alone)
 		}
 		if verge.Verdict != want && (kind != "prompt" || verge.Verdict == action.Allow) {
@@ -132,7 +133,9 @@ func TestBrokenManifestsEarnNoAllow(t *testing.T) {
 	for name, text := range map[string]string{"package.json": `{"scripts": {"test": `, "Makefile": "\x00\xff", "Taskfile.yml": "tasks: ["} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
-	if got := For(dir, audit.Laptop).Settings.Permissions.Allow; !slices.Equal(got, []string{"Bash(git add *)", "Bash(git commit *)"}) {
+	if got := For(dir, audit.Laptop).Settings.Permissions.Allow; slices.ContainsFunc(got, func(rule string) bool {
+		return strings.HasPrefix(rule, "Bash(npm run ") || strings.Contains(rule, "test") || strings.Contains(rule, "make") || strings.Contains(rule, "task")
+	}) {
 		t.Error(got)
 	}
 }
