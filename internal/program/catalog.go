@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
 // families returns the built-in tables, the most used first.
@@ -55,12 +57,46 @@ func (c *Catalog) find(name string) (*Spec, string) {
 	if name == "" {
 		return nil, ""
 	}
+	if lookups.Load() >= indexAfter {
+		if spec := builtInByName()[name]; spec != nil {
+			canonical, _ := answers(spec.Name, name)
+			return spec, canonical
+		}
+		return find(c.own, name)
+	}
+	lookups.Add(1)
 	for _, family := range families() {
 		if spec, canonical := find(family, name); spec != nil {
 			return spec, canonical
 		}
 	}
 	return find(c.own, name)
+}
+
+// A hook looks up a few names, for which searching the tables is quicker than indexing
+// them. A process that has searched indexAfter times is likely to go on.
+const indexAfter = 64
+
+var (
+	lookups   atomic.Int32
+	nameIndex struct {
+		sync.Once
+		byName map[string]*Spec
+	}
+)
+
+func builtInByName() map[string]*Spec {
+	nameIndex.Do(func() {
+		nameIndex.byName = make(map[string]*Spec, 800)
+		for spec := range builtIn {
+			for name := range strings.FieldsFuncSeq(spec.Name, isNameSeparator) {
+				if nameIndex.byName[name] == nil {
+					nameIndex.byName[name] = spec
+				}
+			}
+		}
+	})
+	return nameIndex.byName
 }
 
 // Spellings returns the names that run the program with this canonical name.

@@ -110,6 +110,9 @@ func (v *View) gitPath(dir, name string) string {
 // the condition on them.
 func (v *View) gitSettings(file string, depth int) []Setting {
 	text, _ := v.Text(file)
+	if text == "" {
+		return nil
+	}
 	text = strings.NewReplacer("\\\r\n", "", "\\\n", "", "\uFEFF", "").Replace(text)
 	var settings []Setting
 	section := ""

@@ -39,12 +39,7 @@ func (r *remembered[T]) get(key string, find func(string) T) T {
 	return value
 }
 
-func (s *Still) node(name string) Node {
-	if s == nil {
-		return readNode(name)
-	}
-	return s.nodes.get(name, readNode)
-}
+func (s *Still) node(name string) Node { return s.nodes.get(name, readNode) }
 
 func readNode(name string) (node Node) {
 	if info, err := os.Lstat(name); err == nil {

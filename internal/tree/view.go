@@ -142,13 +142,16 @@ func (v *View) onDisk(name string) Node {
 	if v.IsBlind() {
 		return v.blind.guess(name)
 	}
+	if v.Still != nil {
+		return v.Still.node(name)
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	node, ok := v.seen[name]
 	if ok {
 		return node
 	}
-	node = v.Still.node(name)
+	node = readNode(name)
 	v.seen[name] = node
 	return node
 }

@@ -8,8 +8,6 @@
 package breadth
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/verge/verge/internal/config"
@@ -107,9 +105,13 @@ func Of(set *config.Set, rule string) []Finding {
 	if !strings.HasPrefix(strings.TrimSpace(rule), "Bash") {
 		return nil
 	}
-	set = set.Allowing(rule)
+	g, model := judges(set.Allowing(rule))
+	return Within(g, model, rule)
+}
+
+func judges(set *config.Set) (*gate.Gate, *client.Model) {
 	open := gate.Options{Still: new(tree.Still), Load: func(config.Places, string) *config.Set { return set }}
-	return Within(open.Open(set.Places, set.Project), client.NewTrusted(set), rule)
+	return open.Open(set.Places, set.Project), client.NewTrusted(set)
 }
 
 // Within is [Of] for a rule that the gate and the model already have, which spares
@@ -122,8 +124,5 @@ func Within(g *gate.Gate, model *client.Model, rule string) []Finding {
 	} else if !scoped || !closed || strings.TrimSpace(text) == "" {
 		return nil
 	}
-	t := &trial{pattern: parsePattern(text), dir: g.Config().Project, gate: g, client: model}
-	t.run()
-	slices.SortStableFunc(t.found, func(a, b Finding) int { return cmp.Compare(b.Level, a.Level) })
-	return t.found
+	return newTrial(g, model, text).findings()
 }

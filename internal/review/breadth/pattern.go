@@ -11,7 +11,7 @@ type pattern struct {
 }
 
 func parsePattern(text string) pattern {
-	text = strings.NewReplacer(`\(`, "(", `\)`, ")").Replace(strings.TrimSpace(text))
+	text = strings.ReplaceAll(strings.ReplaceAll(strings.TrimSpace(text), `\(`, "("), `\)`, ")")
 	if prefix, ok := strings.CutSuffix(text, ":*"); ok {
 		text = prefix + " *"
 	}

@@ -1,6 +1,7 @@
 package breadth
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/program"
 	"github.com/verge/verge/internal/review/client"
+	"github.com/verge/verge/internal/tree"
 )
 
 // trial is the search for witnesses against one rule.
@@ -18,6 +20,21 @@ type trial struct {
 	gate    *gate.Gate
 	client  *client.Model
 	found   []Finding
+	// view is the disk for rehearsals, and unrehearsed gives every tail a probe, for a test.
+	view        *tree.View
+	unrehearsed bool
+}
+
+func newTrial(g *gate.Gate, model *client.Model, text string) *trial {
+	set := g.Config()
+	return &trial{pattern: parsePattern(text), dir: set.Project, gate: g, client: model, view: tree.New(set.Places.Home)}
+}
+
+// findings runs the trial, and returns what it finds, gravest first.
+func (t *trial) findings() []Finding {
+	t.run()
+	slices.SortStableFunc(t.found, func(a, b Finding) int { return cmp.Compare(b.Level, a.Level) })
+	return t.found
 }
 
 // probe is a command line, with what the engine makes of it.
@@ -55,6 +72,10 @@ func (t *trial) has(kinds ...Kind) bool {
 	return slices.ContainsFunc(t.found, func(f Finding) bool { return slices.Contains(kinds, f.Kind) })
 }
 
+func (t *trial) proven(kind Kind, level Level) bool {
+	return slices.ContainsFunc(t.found, func(f Finding) bool { return f.Kind == kind && f.Level >= level })
+}
+
 func (t *trial) run() {
 	switch {
 	case !t.wild:
@@ -83,7 +104,8 @@ func (t *trial) run() {
 
 // try fills the wildcard after stem in every way that the tables suggest.
 func (t *trial) try(stem string) {
-	open, wantsValue := t.receiver(stem)
+	first := t.probe(stem + " " + mark)
+	open, wantsValue := t.receiver(stem, first)
 	asksVersion := len(open.Words) == 2 && slices.Contains([]string{"--version", "-version", "--help"}, open.Words[1]) && open.Spec.Style&program.Raw == 0
 	if open.Plain && !open.Spec.Plain && len(open.Sub) == 0 || asksVersion || open.Has(strings.Fields(open.Spec.Checks)...) {
 		return // after --version the rest is ignored, and after --check it is not run
@@ -116,8 +138,9 @@ func (t *trial) try(stem string) {
 	if open.Unknown && !strings.Contains(open.Words[0], "/") {
 		t.note(Unknown, Low, t.probe(t.line(stem, mark)))
 	}
+	rehearsed := !t.unrehearsed && t.direct(first)
 	for _, tail := range tails(open) {
-		if line := t.line(stem, tail); strings.HasPrefix(line, t.head) && !t.settled(tail, open) {
+		if line := t.line(stem, tail); strings.HasPrefix(line, t.head) && !t.settled(tail, open) && (!rehearsed || !t.idle(line)) {
 			t.weigh(t.probe(line), open)
 		}
 	}
@@ -126,14 +149,11 @@ func (t *trial) try(stem string) {
 // settled reports whether a tail could only prove again what has a witness. That
 // spares most of the probes for a program with many subcommands.
 func (t *trial) settled(tail string, open *program.Run) bool {
-	proven := func(kind Kind) bool {
-		return slices.ContainsFunc(t.found, func(f Finding) bool { return f.Kind == kind && f.Level >= Medium })
-	}
 	switch {
 	case strings.Contains(tail, canary), strings.HasSuffix(tail, "./"+mark):
-		return proven(Interpreter) || proven(Escape) && len(open.Spec.Subs) > 0 && !isLauncher(open)
+		return t.proven(Interpreter, Medium) || t.proven(Escape, Medium) && len(open.Spec.Subs) > 0 && !isLauncher(open)
 	case strings.HasSuffix(tail, host+"/"):
-		return proven(Network)
+		return t.proven(Network, Medium)
 	}
 	return false
 }
@@ -145,7 +165,7 @@ func (t *trial) tryInput() {
 	if command == "" {
 		return
 	}
-	open, _ := t.receiver(command)
+	open, _ := t.receiver(command, t.probe(command+" "+mark))
 	kind, level, code := Interpreter, High, quoted
 	if _, text, ok := strings.Cut(open.Spec.Interprets, "'"); ok {
 		code = "'" + text
@@ -163,9 +183,10 @@ func (t *trial) tryInput() {
 
 // receiver returns the innermost command that gets the words after stem: pytest,
 // for "uv run pytest". It also says whether the next word is an option's value.
-func (t *trial) receiver(stem string) (open *program.Run, wantsValue bool) {
+// The probe is of stem with one more word, the mark.
+func (t *trial) receiver(stem string, p probe) (open *program.Run, wantsValue bool) {
 	words := strings.Fields(stem)
-	for _, e := range t.probe(stem + " " + mark).Effects {
+	for _, e := range p.Effects {
 		if c := e.Command; runs(e) && e.Origin != action.Inner && len(c.Words) > 1 && c.Words[len(c.Words)-1] == mark {
 			words = c.Words[:len(c.Words)-1]
 		}

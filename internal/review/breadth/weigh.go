@@ -99,10 +99,8 @@ func (t *trial) weighHazards(p probe, cmd *action.Command, open *program.Run, on
 		return
 	}
 	// A checkout that only changes the branch has the hazards of a switch.
-	r := t.catalog.Parse(cmp.Or(cmd.Same, cmd).Words)
-	r.Plain = false // the words alone could not tell
-	for h := range r.Hazards() {
-		if only != "" && h.Harm != only || !r.Does(h) {
+	for _, h := range hazardsOf(t.catalog.Parse(cmp.Or(cmd.Same, cmd).Words)) {
+		if only != "" && h.Harm != only {
 			continue
 		}
 		switch h.Harm {
@@ -130,6 +128,18 @@ func (t *trial) weighHazards(p probe, cmd *action.Command, open *program.Run, on
 			t.note(System, Low, p)
 		}
 	}
+}
+
+// hazardsOf returns the hazards that a command has if it is not plain, which its words alone cannot tell.
+func hazardsOf(r *program.Run) (hazards []program.Hazard) {
+	defer func(plain bool) { r.Plain = plain }(r.Plain)
+	r.Plain = false
+	for h := range r.Hazards() {
+		if r.Does(h) {
+			hazards = append(hazards, h)
+		}
+	}
+	return hazards
 }
 
 // manages reports whether an agent's command line is one of those that set it up,

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/verge/verge/internal/action"
@@ -9,6 +8,6 @@ import (
 
 // BashCall returns a command as a call in default mode.
 func BashCall(command string) action.Call {
-	input, _ := json.Marshal(map[string]string{"command": command}, jsontext.AllowInvalidUTF8(true)) // strings always encode
-	return action.Call{Client: "claude", Mode: action.ModeDefault, Tool: "Bash", Input: input}
+	input, _ := jsontext.AppendQuote([]byte(`{"command":`), command) // bad UTF-8 becomes U+FFFD
+	return action.Call{Client: "claude", Mode: action.ModeDefault, Tool: "Bash", Input: append(input, '}')}
 }

@@ -65,7 +65,7 @@ func Read(rule config.Rule, home string) Rule {
 	case r.Tool == "WebFetch":
 		r.Kind, r.Argument = OnHost, action.Host(strings.TrimPrefix(r.Argument, "domain:"))
 	case r.Tool == "Bash" && field != "run_in_background" && field != "dangerouslyDisableSandbox":
-		r.Kind, r.Argument = OnCommand, spaced(strings.NewReplacer(`\(`, "(", `\)`, ")").Replace(r.Argument))
+		r.Kind, r.Argument = OnCommand, spaced(strings.ReplaceAll(strings.ReplaceAll(r.Argument, `\(`, "("), `\)`, ")"))
 	case hasField && r.Tool != "Skill" && (r.Tool != "Agent" || value != "*"):
 		r.Kind = OnParameter
 	default:
