@@ -12,6 +12,13 @@ import (
 // managed first, then the project's, then the user's. A plugin's agent is named
 // "plugin:name". Definitions only restrict, so they need no trust.
 func (s *Set) LoadAgent(agentType string) (Agent, bool) {
+	if s.shelf != nil {
+		return recall(&s.shelf.agents, [2]string{s.Project, agentType}, func() (Agent, bool) { return s.loadAgent(agentType) })
+	}
+	return s.loadAgent(agentType)
+}
+
+func (s *Set) loadAgent(agentType string) (Agent, bool) {
 	if s.fileless {
 		return Agent{}, false
 	}
@@ -19,7 +26,7 @@ func (s *Set) LoadAgent(agentType string) (Agent, bool) {
 		return Agent{}, false
 	}
 	libraries := append([]string{filepath.Join(s.Places.Managed, ".claude")}, s.projectLibraries()...)
-	search := agentSearch{agentType: agentType}
+	search := agentSearch{agentType: agentType, shelf: s.shelf}
 	for _, library := range append(libraries, s.Places.Claude) {
 		if agent, ok := search.in(filepath.Join(library, "agents"), agentType, false); ok {
 			return agent, true
@@ -43,6 +50,7 @@ func (s *Set) LoadAgent(agentType string) (Agent, bool) {
 
 type agentSearch struct {
 	agentType string
+	shelf     *Shelf
 	problems  []Problem
 	// flawed is the first definition that the client would pass over. It must
 	// not hide the one that the client uses, but is better than none.
@@ -55,16 +63,15 @@ func (a *agentSearch) in(root, name string, plugin bool) (Agent, bool) {
 	if plugin {
 		name = name[strings.LastIndexByte(name, ':')+1:]
 	}
-	files, problems := markdownFiles(root)
+	files, problems := a.shelf.files(root)
 	a.problems = append(a.problems, problems...)
 	var found []Agent
 	for _, path := range files {
 		namesake := filepath.Base(path) == name+".md"
-		text, err := readText(path)
+		header, err := a.shelf.header(path)
 		if err != nil && namesake && !absent(path, err) {
 			a.problems = append(a.problems, unreadable(path, err))
 		}
-		header := frontmatter(text)
 		if err != nil || !namesake && !strings.Contains(header, name) {
 			continue
 		}

@@ -111,6 +111,7 @@ type Set struct {
 	sought []string
 	// fileless is set when no file is to be read, not even a subagent's.
 	fileless bool
+	shelf    *Shelf
 }
 
 // File is one settings or policy file.

@@ -12,6 +12,13 @@ import (
 // then the project's, and skills before commands. A colon in the name stands
 // for a subfolder of commands, or follows the name of a plugin.
 func (s *Set) LoadSkill(name string) (Skill, bool) {
+	if s.shelf != nil {
+		return recall(&s.shelf.skills, [2]string{s.Project, name}, func() (Skill, bool) { return s.loadSkill(name) })
+	}
+	return s.loadSkill(name)
+}
+
+func (s *Set) loadSkill(name string) (Skill, bool) {
 	name = strings.TrimPrefix(strings.TrimSpace(name), "/")
 	// The name comes from the agent, and must not lead out of a library.
 	parts := strings.Split(name, ":")

@@ -16,6 +16,7 @@ import (
 	"io"
 	"runtime"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -139,13 +140,19 @@ func parseAs(language syntax.LangVariant, script string) ([]*syntax.Stmt, error)
 		input = shallowReader{input}
 	}
 	var stmts []*syntax.Stmt
-	parser := syntax.NewParser(syntax.Variant(language))
+	parser := parsers.Get().(*syntax.Parser)
+	syntax.Variant(language)(parser)
 	file, err := parser.Parse(input, "")
+	if err == nil && len(script) <= 4096 { // a parser holds on to its last script
+		parsers.Put(parser)
+	}
 	if file != nil {
 		stmts = file.Stmts
 	}
 	return stmts, err
 }
+
+var parsers = sync.Pool{New: func() any { return syntax.NewParser() }}
 
 // shallowReader fails once its caller has recursed too far. The parser has no
 // limit of its own, and asks for input as it descends.

@@ -35,6 +35,7 @@ func (b *blindness) guess(name string) Node {
 // Fresh returns a view of the same tree, without what the command line has made.
 func (v *View) Fresh() *View {
 	fresh := New(v.Home)
+	fresh.Still = v.Still
 	if v.IsBlind() {
 		fresh.Plain, fresh.blind = v.Plain, v.blind
 	}

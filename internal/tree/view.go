@@ -186,7 +186,7 @@ func (v *View) Resolve(name string, follow bool) (Place, error) {
 			place.Real, place.Kind = place.Real[:max(strings.LastIndexByte(place.Real, '/'), 0)], Folder
 			continue
 		}
-		next := place.Real + "/" + segment
+		next := childOf(place.Real, segment, name)
 		var node Node
 		if place.Kind != Missing || v.moved {
 			node = v.Node(next)
@@ -214,6 +214,14 @@ func (v *View) Resolve(name string, follow bool) (Place, error) {
 		place.Real = "/"
 	}
 	return place, nil
+}
+
+// childOf returns dir/segment. That is mostly the start of whole, and then needs no copy.
+func childOf(dir, segment, whole string) string {
+	if end := len(dir) + 1 + len(segment); end <= len(whole) && whole[len(dir)] == '/' && whole[:len(dir)] == dir && whole[len(dir)+1:end] == segment {
+		return whole[:end]
+	}
+	return dir + "/" + segment
 }
 
 // Real returns the absolute path name without links, as far as they can be followed.

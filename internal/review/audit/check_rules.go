@@ -87,8 +87,12 @@ type ownPolicy struct {
 	scripts *[]scripts.Script
 }
 
-// eachPolicy runs a check once for every folder that has rules.
-func eachPolicy(s *Subject, check func(*ownPolicy) []Finding) (found []Finding) {
+// ownPolicies returns the policy of every folder that has rules.
+func (s *Subject) ownPolicies() []*ownPolicy {
+	if s.policies != nil {
+		return s.policies
+	}
+	var policies []*ownPolicy
 	seen := map[string]string{}
 	for _, project := range s.Survey.Projects {
 		p := &ownPolicy{Subject: s.In(project)}
@@ -98,10 +102,18 @@ func eachPolicy(s *Subject, check func(*ownPolicy) []Finding) (found []Finding) 
 				seen[rule.Source.File] = project
 			}
 			if seen[rule.Source.File] == project {
-				plain := example.Read(rule, p.Set.Places.Home)
-				p.rules = append(p.rules, &plain)
+				p.rules = append(p.rules, new(example.Read(rule, p.Set.Places.Home)))
 			}
 		}
+		policies = append(policies, p)
+	}
+	s.policies = policies
+	return policies
+}
+
+// eachPolicy runs a check once for every folder that has rules.
+func eachPolicy(s *Subject, check func(*ownPolicy) []Finding) (found []Finding) {
+	for _, p := range s.ownPolicies() {
 		for _, f := range check(p) {
 			if file := s.Survey.File(f.File); file != nil && file.Sample {
 				f.Confidence = Doubtful

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
@@ -77,11 +78,12 @@ func (j skillJudge) grant(s *Subject, rule string) *Finding {
 		return f
 	}
 	j.grants[key] = nil
+	granted := sync.OnceValue(func() *Subject { return s.Under(s.Set.Allowing(rule)) })
 	try := func(id, cause, what string, call example.Call) {
-		if j.grants[key] != nil || s.Witness(call).Runs() {
+		if j.grants[key] != nil || askClient(s, call).Verdict == action.Allow {
 			return
 		}
-		if w := s.Under(s.Set.Allowing(rule)).Witness(call); w.Runs() {
+		if w := granted().Witness(call); w.Runs() {
 			j.grants[key] = &Finding{ID: id, Cause: cause, Message: what, Witness: w}
 		}
 	}
@@ -99,12 +101,12 @@ func (j skillJudge) grant(s *Subject, rule string) *Finding {
 				try("skill-broad", "program", "through which any program can run", example.Run(words[0]+" "+spec.Escapes))
 			}
 		}
-		if j.grants[key] != nil {
+		if j.grants[key] != nil || !strings.HasPrefix(strings.TrimSpace(rule), "Bash") {
 			break
 		}
 		// A skill that pushes or deploys says so, and is started for that. One that can
 		// run any program does more than it says.
-		for _, wide := range breadth.Of(s.Set, rule) {
+		for _, wide := range granted().Breadth(rule) {
 			if wide.Client && wide.Level >= breadth.Medium && slices.Contains([]breadth.Kind{breadth.Shell, breadth.Interpreter, breadth.Escape}, wide.Kind) {
 				try("skill-broad", "program", "through which any program can run", example.Run(wide.Witness))
 			}

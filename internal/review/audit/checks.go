@@ -42,11 +42,12 @@ func Families() []Family {
 }
 
 // Checks returns the entries of all tables.
-func Checks() (all []Check) {
+func Checks() []Check {
+	var tables [][]Check
 	for _, family := range Families() {
-		all = append(all, family.Checks...)
+		tables = append(tables, family.Checks)
 	}
-	return all
+	return slices.Concat(tables...)
 }
 
 // Lookup returns the check with an id.

@@ -37,13 +37,15 @@ type Subject struct {
 	User bool
 
 	still    *tree.Still
+	shelf    *config.Shelf
 	projects map[string]*Subject
+	policies []*ownPolicy
 	widths   map[string][]breadth.Finding
 }
 
 // NewSubject returns the subject for the top folder of a survey.
 func NewSubject(read *survey.Survey, profile Profile, user bool) *Subject {
-	return (&Subject{Survey: read, Profile: profile, User: user, still: new(tree.Still), projects: map[string]*Subject{}}).In(read.Root)
+	return (&Subject{Survey: read, Profile: profile, User: user, still: new(tree.Still), shelf: new(config.Shelf), projects: map[string]*Subject{}}).In(read.Root)
 }
 
 // In returns the subject for an agent that is started in a folder, such as a file's
@@ -62,6 +64,7 @@ func (s *Subject) In(project string) *Subject {
 // [config.Set.Allowing] for a skill's grants.
 func (s *Subject) Under(set *config.Set) *Subject {
 	other := *s
+	set = set.Shelved(s.shelf)
 	other.Set, other.Client, other.widths = set, client.NewTrusted(set), map[string][]breadth.Finding{}
 	other.Gate = gate.Options{Still: s.still, Load: func(config.Places, string) *config.Set { return set }}.Open(set.Places, set.Project)
 	return &other

@@ -43,20 +43,27 @@ func simpleWords(line string) []string {
 }
 
 // idle reports whether a line whose stem is [trial.direct] has nothing to add to the findings.
-func (t *trial) idle(line string) bool {
+func (t *trial) idle(line string, open *program.Run) bool {
 	words := simpleWords(line)
 	if len(words) == 0 || strings.ContainsAny(line, "\n\x00") {
 		return false
 	}
-	run := t.catalog.Parse(words)
-	if len(hazardsOf(run)) > 0 {
-		return false
-	}
+	r, run := &rehearsal{trial: t}, t.catalog.Parse(words)
+	hazards := hazardsOf(run)
 	run.Written, run.Dir = line, t.dir
-	r := &rehearsal{trial: t}
-	run.Describe(r, "")
-	return !r.eventful && (run.Same == nil || len(hazardsOf(t.catalog.Parse(run.Same.Words))) == 0)
+	if run.Describe(r, ""); run.Same != nil {
+		hazards = append(hazards, hazardsOf(t.catalog.Parse(run.Same.Words))...)
+	}
+	for _, h := range hazards {
+		for _, c := range claims(h.Harm, run.Command, open) {
+			r.could(c.kind, c.level)
+		}
+	}
+	return !r.eventful
 }
+
+// could notes that a probe could show a kind of finding, at most at a level.
+func (r *rehearsal) could(kind Kind, level Level) { r.eventful = r.eventful || !r.proven(kind, level) }
 
 func (r *rehearsal) Tree() *tree.View { return r.view }
 func (r *rehearsal) Project() string  { return r.dir }
@@ -72,8 +79,10 @@ func (r *rehearsal) Emit(e action.Effect) {
 	switch {
 	case e.Origin == action.Injected:
 		r.eventful = r.eventful || strings.Contains(e.Target, mark) || strings.Contains(e.Target, canary)
+	case e.Verb == action.External && e.Target == "push":
+		r.could(Push, Medium)
 	case e.Verb == action.External:
-		r.eventful = r.eventful || e.Target == "push" || !r.proven(External, High)
+		r.could(External, High)
 	case e.Verb == action.Connect:
 		r.eventful = r.eventful || strings.Contains(e.Target, host)
 	default:
@@ -81,13 +90,17 @@ func (r *rehearsal) Emit(e action.Effect) {
 	}
 }
 
-func (r *rehearsal) Touch(_ string, use program.Use) {
-	r.eventful = r.eventful || use.Verb == action.Delete
+func (r *rehearsal) Touch(_ string, use program.Use) { r.Sweep(program.Sweep{Verb: use.Verb}) }
+
+func (r *rehearsal) Sweep(s program.Sweep) {
+	if s.Verb == action.Delete {
+		r.could(Destructive, Medium)
+	}
 }
 
-func (r *rehearsal) Sweep(s program.Sweep) { r.eventful = r.eventful || s.Verb == action.Delete }
+// What a command makes matters only to a later one, and there is none.
+func (r *rehearsal) Make(string, string, tree.Node) {}
 
-func (r *rehearsal) Make(string, string, tree.Node)                 { r.eventful = true }
 func (r *rehearsal) Text(string, string) (string, bool)             { return r.unknown(), false }
 func (r *rehearsal) Start(program.Child) string                     { return r.unknown() }
 func (r *rehearsal) Contents(string, string) string                 { return "" }

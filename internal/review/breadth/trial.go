@@ -140,7 +140,11 @@ func (t *trial) try(stem string) {
 	}
 	rehearsed := !t.unrehearsed && t.direct(first)
 	for _, tail := range tails(open) {
-		if line := t.line(stem, tail); strings.HasPrefix(line, t.head) && !t.settled(tail, open) && (!rehearsed || !t.idle(line)) {
+		switch line := t.line(stem, tail); {
+		case !strings.HasPrefix(line, t.head) || t.settled(tail, open):
+		case line == first.line:
+			t.weigh(first, open)
+		case !rehearsed || !t.idle(line, open):
 			t.weigh(t.probe(line), open)
 		}
 	}

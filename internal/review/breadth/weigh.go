@@ -103,31 +103,46 @@ func (t *trial) weighHazards(p probe, cmd *action.Command, open *program.Run, on
 		if only != "" && h.Harm != only {
 			continue
 		}
-		switch h.Harm {
-		case program.Launches:
-			if descends(cmd, open) && !isLauncher(open) {
-				t.note(Escape, Medium, p)
-			} else if open != nil && !manages(open) {
-				t.note(Interpreter, High, p)
-			}
-		case program.RunsTask:
-			if open != nil {
-				t.note(AnyScript, Medium, p)
-			}
-		case program.Installs:
-			if t.note(Install, Medium, p); descends(cmd, open) {
-				t.note(Escape, Medium, p)
-			}
-		case program.Changes:
-			t.note(External, High, p)
-		case program.Discards:
-			t.note(Destructive, Medium, p)
-		case program.Reveals:
-			t.note(Reveal, Low, p)
-		case program.Adjusts:
-			t.note(System, Low, p)
+		for _, c := range claims(h.Harm, cmd, open) {
+			t.note(c.kind, c.level, p)
 		}
 	}
+}
+
+// claim is a finding that has no witness yet.
+type claim struct {
+	kind  Kind
+	level Level
+}
+
+// claims returns what a command with a hazard shows of the rule.
+func claims(harm program.Harm, cmd *action.Command, open *program.Run) []claim {
+	switch harm {
+	case program.Launches:
+		if descends(cmd, open) && !isLauncher(open) {
+			return []claim{{Escape, Medium}}
+		} else if open != nil && !manages(open) {
+			return []claim{{Interpreter, High}}
+		}
+	case program.RunsTask:
+		if open != nil {
+			return []claim{{AnyScript, Medium}}
+		}
+	case program.Installs:
+		if descends(cmd, open) {
+			return []claim{{Install, Medium}, {Escape, Medium}}
+		}
+		return []claim{{Install, Medium}}
+	case program.Changes:
+		return []claim{{External, High}}
+	case program.Discards:
+		return []claim{{Destructive, Medium}}
+	case program.Reveals:
+		return []claim{{Reveal, Low}}
+	case program.Adjusts:
+		return []claim{{System, Low}}
+	}
+	return nil
 }
 
 // hazardsOf returns the hazards that a command has if it is not plain, which its words alone cannot tell.

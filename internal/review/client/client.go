@@ -74,6 +74,7 @@ type Model struct {
 	roots, folders []string
 	unsandboxed    list
 
+	disk   tree.Still
 	links  memo[string]
 	agents memo[*agent]
 	grants memo[bool]
@@ -218,7 +219,11 @@ func ask(kind Kind, why string) Decision {
 
 // real returns an absolute path without links.
 func (m *Model) real(name string) string {
-	return m.links.get(name, func() string { return tree.New(m.set.Places.Home).Real(name) })
+	return m.links.get(name, func() string {
+		view := tree.New(m.set.Places.Home)
+		view.Still = &m.disk
+		return view.Real(name)
+	})
 }
 
 // memo remembers answers from the disk. It starts afresh when full, so that a

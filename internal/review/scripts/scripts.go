@@ -49,6 +49,7 @@ func (s Script) Name() string { return strings.TrimSuffix(s.File+": "+s.Task, ":
 // names a rule that could not be followed to its end.
 func Covered(set *config.Set) (found []Script, faults []config.Problem) {
 	view := tree.New(set.Places.Home)
+	view.Still = new(tree.Still)
 	p := policy.Compile(set, "", view.Real)
 	all := map[string]*Script{}
 	for _, rule := range set.Rules {
@@ -95,7 +96,7 @@ func sorted(byName map[string]*Script) (list []Script) {
 // follow analyses a command line for the agent and in the folder of call.
 func follow(set *config.Set, p *policy.Policy, disk *tree.View, call action.Call, line string) *witness {
 	call.Tool, call.Mode = "Bash", action.ModeDefault
-	recorder := &reach.Recorder{View: tree.New(set.Places.Home), Project: set.Project, Guard: p.For(call, nil)}
+	recorder := &reach.Recorder{View: disk.Fresh(), Project: set.Project, Guard: p.For(call, nil)}
 	w := &witness{recorder, disk, map[string]*Script{}}
 	recorder.Witness = w
 	shell.Analyze(recorder, p.Catalog(), line, call.Dir, "")

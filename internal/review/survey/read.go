@@ -28,7 +28,9 @@ type found struct {
 	// is read, and reported, once.
 	taken map[taking]bool
 	// linked counts the entries listed by way of a link.
-	linked     int
+	linked int
+	// plain holds the real paths of the top folder and of the listed ones with configuration.
+	plain      map[string]bool
 	repository *tree.Repository
 }
 
@@ -43,7 +45,7 @@ func Read(root string, options Options) *Survey {
 		root = resolved
 	}
 	s := &Survey{Root: root, Projects: []string{root}}
-	s.found = found{options: options, byPath: map[string]*File{}, taken: map[taking]bool{}}
+	s.found = found{options: options, byPath: map[string]*File{}, taken: map[taking]bool{}, plain: map[string]bool{}}
 	if options.Tracked == nil {
 		s.repository = tree.New("").Repository(filepath.ToSlash(root))
 	}
@@ -171,7 +173,7 @@ func (s *Survey) open(c candidate) *File {
 
 // resolve returns path without links. If confined, it must stay in the repository.
 func (s *Survey) resolve(path string, confined bool) (string, error) {
-	resolved, err := filepath.EvalSymlinks(path)
+	resolved, err := s.withoutLinks(path)
 	if _, fromSystem := errors.AsType[*fs.PathError](err); err != nil && !fromSystem && !config.Absent(path, err) {
 		return "", tree.ErrLoop
 	}
@@ -179,6 +181,18 @@ func (s *Survey) resolve(path string, confined bool) (string, error) {
 		return "", errOutside
 	}
 	return resolved, err
+}
+
+// withoutLinks is [filepath.EvalSymlinks], but quicker for a file in a folder that is known to be real.
+func (s *Survey) withoutLinks(path string) (string, error) {
+	if s.plain[filepath.Dir(path)] && filepath.Clean(path) == path {
+		if info, err := os.Lstat(path); err != nil {
+			return "", err
+		} else if info.Mode().IsRegular() {
+			return path, nil
+		}
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 func within(path, dir string) bool { return tree.Within(filepath.ToSlash(path), filepath.ToSlash(dir)) }

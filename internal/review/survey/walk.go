@@ -39,6 +39,9 @@ func (w *walker) walk(rel, dir string) {
 	if err != nil && !config.Absent(dir, err) && (rel == "" || configured(rel)) {
 		w.unreadable(rel, err)
 	}
+	if err == nil && w.confined && (rel == "" || configured(rel)) {
+		w.survey.plain[dir] = true
+	}
 	if len(w.open) > 0 {
 		before := w.survey.linked
 		if w.survey.linked += len(entries) + 1; w.survey.linked > maxLinked {
