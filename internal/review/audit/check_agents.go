@@ -135,10 +135,10 @@ func agentReach(s *Subject, a *survey.Agent) []Finding {
 		}
 	}
 	guarded := hasCallHook(a.Hooks) || a.Mode.Text == string(action.ModePlan)
-	acts := agentActs.Get().MatchString(agentSummary(a))
+	acts := func() bool { return agentActs.Get().MatchString(agentSummary(a)) } // whose pattern is compiled at first use
 	declared := agentReadOnly.Get().MatchString(a.Description) || agentHandsOff.Get().MatchString(a.Description) ||
-		!acts && agentHandsOff.Get().MatchString(a.Body) && (!a.Has("Edit") || !agentFixes.Get().MatchString(a.Body))
-	named := agentReaderName.Get().MatchString(a.Name) && !acts && !agentFixes.Get().MatchString(a.Body)
+		agentHandsOff.Get().MatchString(a.Body) && !acts() && (!a.Has("Edit") || !agentFixes.Get().MatchString(a.Body))
+	named := agentReaderName.Get().MatchString(a.Name) && !acts() && !agentFixes.Get().MatchString(a.Body)
 	if (declared || named) && !guarded {
 		role := "is named for reading and judging"
 		if declared {

@@ -102,7 +102,7 @@ func sandboxHoles(s *Subject, at action.Source) (found []Finding) {
 	for _, file := range loadedSettings(s) {
 		for _, excluded := range file.Doc.Get("sandbox", "excludedCommands").Names() {
 			rule := "Bash(" + strings.TrimRight(excluded.Text, ":* ") + " *)"
-			for _, wide := range breadth.Of(s.Set, rule) {
+			for _, wide := range s.Under(s.Set.Allowing(rule)).Breadth(rule) {
 				if wide.Kind != breadth.Interpreter && wide.Kind != breadth.Escape {
 					continue
 				}

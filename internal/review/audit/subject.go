@@ -5,9 +5,7 @@ import (
 	"strings"
 
 	"github.com/verge/verge/internal/config"
-	"github.com/verge/verge/internal/gate"
 	"github.com/verge/verge/internal/review/breadth"
-	"github.com/verge/verge/internal/review/client"
 	"github.com/verge/verge/internal/review/survey"
 	"github.com/verge/verge/internal/tree"
 )
@@ -28,9 +26,8 @@ const (
 type Subject struct {
 	Survey *survey.Survey
 	// Set is the merged policy, Gate is Verge under it, and Client is Claude Code alone.
-	Set    *config.Set
-	Gate   *gate.Gate
-	Client *client.Model
+	Set *config.Set
+	breadth.Judges
 	// Profile is the one that was asked for. See also [Subject.ProfileOf].
 	Profile Profile
 	// User is set when the user's and the machine's files are included.
@@ -65,16 +62,15 @@ func (s *Subject) In(project string) *Subject {
 func (s *Subject) Under(set *config.Set) *Subject {
 	other := *s
 	set = set.Shelved(s.shelf)
-	other.Set, other.Client, other.widths = set, client.NewTrusted(set), map[string][]breadth.Finding{}
-	other.Gate = gate.Options{Still: s.still, Load: func(config.Places, string) *config.Set { return set }}.Open(set.Places, set.Project)
+	other.Set, other.Judges, other.widths = set, breadth.NewJudges(set, s.still), map[string][]breadth.Finding{}
 	return &other
 }
 
-// Breadth is [breadth.Within] for one of the set's allow rules. It is the dearest step
+// Breadth is [breadth.Judges.Of] for one of the set's allow rules. It is the dearest step
 // of an audit, and several checks need it, so the answer is kept.
 func (s *Subject) Breadth(rule string) []breadth.Finding {
 	if _, known := s.widths[rule]; !known {
-		s.widths[rule] = breadth.Within(s.Gate, s.Client, rule)
+		s.widths[rule] = s.Of(rule)
 	}
 	return s.widths[rule]
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"github.com/verge/verge/internal/review/breadth"
 )
 
 // prepareBreadth works out [Subject.Breadth] for several rules, on every core.
@@ -25,7 +23,7 @@ func (s *Subject) prepareBreadth(rules []string) {
 			// A rule that panics stays unknown, so it does so again where runCheck reports it.
 			defer func() { _ = recover() }()
 			for i := next.Add(1); i <= int64(len(rules)); i = next.Add(1) {
-				found := breadth.Within(s.Gate, s.Client, rules[i-1])
+				found := s.Of(rules[i-1])
 				writing.Lock()
 				s.widths[rules[i-1]] = found
 				writing.Unlock()

@@ -105,18 +105,25 @@ func Of(set *config.Set, rule string) []Finding {
 	if !strings.HasPrefix(strings.TrimSpace(rule), "Bash") {
 		return nil
 	}
-	g, model := judges(set.Allowing(rule))
-	return Within(g, model, rule)
+	return NewJudges(set.Allowing(rule), new(tree.Still)).Of(rule)
 }
 
-func judges(set *config.Set) (*gate.Gate, *client.Model) {
-	open := gate.Options{Still: new(tree.Still), Load: func(config.Places, string) *config.Set { return set }}
-	return open.Open(set.Places, set.Project), client.NewTrusted(set)
+// Judges are Verge and Claude Code alone under one policy, and the disk as they see it.
+type Judges struct {
+	Gate   *gate.Gate
+	Client *client.Model
+	disk   *tree.Still
 }
 
-// Within is [Of] for a rule that the gate and the model already have, which spares
-// compiling the policy again for each of its rules.
-func Within(g *gate.Gate, model *client.Model, rule string) []Finding {
+// NewJudges returns the judges of a trusted project, whose files are taken not to change.
+func NewJudges(set *config.Set, disk *tree.Still) Judges {
+	open := gate.Options{Still: disk, Load: func(config.Places, string) *config.Set { return set }}
+	return Judges{open.Open(set.Places, set.Project), client.NewTrusted(set), disk}
+}
+
+// Of is [Of] for a rule that the judges already have, which spares compiling the
+// policy again for each of its rules.
+func (j Judges) Of(rule string) []Finding {
 	text, scoped := strings.CutPrefix(strings.TrimSpace(rule), "Bash(")
 	text, closed := strings.CutSuffix(text, ")")
 	if rule == "Bash" {
@@ -124,5 +131,5 @@ func Within(g *gate.Gate, model *client.Model, rule string) []Finding {
 	} else if !scoped || !closed || strings.TrimSpace(text) == "" {
 		return nil
 	}
-	return newTrial(g, model, text).findings()
+	return j.newTrial(text).findings()
 }

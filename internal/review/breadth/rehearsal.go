@@ -18,37 +18,45 @@ type rehearsal struct {
 	eventful bool
 }
 
-// direct reports whether the probe shows that the shell hands the words to their
-// table as they stand: they are no keyword, builtin, script or program of the policy's.
-func (t *trial) direct(p probe) bool {
-	words := simpleWords(p.line)
-	if len(words) == 0 || len(p.Effects) == 0 || strings.Contains(words[0], "/") || len(t.gate.Config().Programs) > 0 {
-		return false
+// directWords returns the words of a stem, from its probe with the mark at the end. It
+// returns nil unless the shell hands the whole line to a built-in table as one command:
+// not as a keyword, builtin, script or program that the policy describes.
+func (t *trial) directWords(p probe) []string {
+	if len(p.Effects) == 0 || !runs(p.Effects[0]) || len(t.gate.Config().Programs) > 0 || strings.ContainsAny(p.line, "$`*?[{") {
+		return nil
 	}
-	e := p.Effects[0]
-	return runs(e) && !e.Command.Incidental && slices.Equal(e.Command.Words, words)
+	c := p.Effects[0].Command
+	last := len(c.Words) - 1
+	if c.Written != p.line || c.Incidental || len(c.Env) > 0 || last < 1 || c.Words[last] != mark || strings.Contains(c.Words[0], "/") {
+		return nil
+	}
+	return c.Words[:last]
 }
 
-// simpleWords returns a line's words, or nil if the shell would do more than split it.
-func simpleWords(line string) []string {
+// simpleWords returns the words in what follows a stem, unless the shell would do more than split it.
+func simpleWords(text string) (words []string, ok bool) {
 	const joined = "\x00"
-	words := strings.Fields(strings.ReplaceAll(line, quoted, joined))
-	for i, w := range words {
-		if strings.ContainsAny(w, "\"'\\$`*?[]{}()<>|&;#~!^") || i == 0 && strings.Contains(w, "=") || w[0] == '=' {
-			return nil
-		}
-		words[i] = strings.ReplaceAll(w, joined, canary)
+	if text != "" && text[0] != ' ' || strings.Contains(text, joined) {
+		return nil, false
 	}
-	return words
+	text = strings.ReplaceAll(text, quoted, joined)
+	if strings.ContainsAny(text, "\"'\\$`*?[]{}()<>|&;#~!^\n") || strings.Contains(text, " =") {
+		return nil, false
+	}
+	for w := range strings.FieldsSeq(text) {
+		words = append(words, strings.ReplaceAll(w, joined, canary))
+	}
+	return words, true
 }
 
-// idle reports whether a line whose stem is [trial.direct] has nothing to add to the findings.
-func (t *trial) idle(line string, open *program.Run) bool {
-	words := simpleWords(line)
-	if len(words) == 0 || strings.ContainsAny(line, "\n\x00") {
+// idle reports whether a line has nothing to add to the findings. It is a stem, which has
+// the given [trial.directWords], and more.
+func (t *trial) idle(line, stem string, words []string, open *program.Run) bool {
+	more, ok := simpleWords(line[len(stem):])
+	if !ok {
 		return false
 	}
-	r, run := &rehearsal{trial: t}, t.catalog.Parse(words)
+	r, run := &rehearsal{trial: t}, t.catalog.Parse(slices.Concat(words, more))
 	hazards := hazardsOf(run)
 	run.Written, run.Dir = line, t.dir
 	if run.Describe(r, ""); run.Same != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/program"
+	"github.com/verge/verge/internal/tree"
 )
 
 // Every program and subcommand has the same findings when all of its tails get a probe.
@@ -20,7 +21,7 @@ func TestRehearsalLosesNothing(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	commands := []string{"tracker", "time", "eval", "cd", "command", "sudo git", "python3.12"}
+	commands := []string{"tracker", "time", "eval", "cd", "command", "sudo git", "python3.12", `grep -r "a b"`, "CI=1 make", "git -C", "ls | xargs", "cat <x", "rm ~", `curl -H "`}
 	var add func(path string, spec *program.Spec)
 	add = func(path string, spec *program.Spec) {
 		name := strings.FieldsFunc(spec.Name, func(r rune) bool { return r == ' ' || r == '|' })[0]
@@ -32,12 +33,14 @@ func TestRehearsalLosesNothing(t *testing.T) {
 	for spec := range program.BuiltIn() {
 		add("", spec)
 	}
-	g, model := judges(config.Build(config.Places{}, project).Allowing("Bash"))
+	judges := NewJudges(config.Build(config.Places{}, project).Allowing("Bash"), new(tree.Still))
 	for _, command := range commands {
-		quick, thorough := newTrial(g, model, command+" *"), newTrial(g, model, command+" *")
-		thorough.unrehearsed = true
-		if got, want := quick.findings(), thorough.findings(); !slices.Equal(got, want) {
-			t.Errorf("Bash(%s *): got %+v, want %+v", command, got, want)
+		for _, end := range []string{" *", " * main", "*x"} {
+			quick, thorough := judges.newTrial(command+end), judges.newTrial(command+end)
+			thorough.unrehearsed = true
+			if got, want := quick.findings(), thorough.findings(); !slices.Equal(got, want) {
+				t.Errorf("Bash(%s%s): got %+v, want %+v", command, end, got, want)
+			}
 		}
 	}
 }

@@ -25,9 +25,11 @@ type trial struct {
 	unrehearsed bool
 }
 
-func newTrial(g *gate.Gate, model *client.Model, text string) *trial {
-	set := g.Config()
-	return &trial{pattern: parsePattern(text), dir: set.Project, gate: g, client: model, view: tree.New(set.Places.Home)}
+func (j Judges) newTrial(text string) *trial {
+	set := j.Gate.Config()
+	view := tree.New(set.Places.Home)
+	view.Still = j.disk
+	return &trial{pattern: parsePattern(text), dir: set.Project, gate: j.Gate, client: j.Client, view: view}
 }
 
 // findings runs the trial, and returns what it finds, gravest first.
@@ -106,6 +108,7 @@ func (t *trial) run() {
 func (t *trial) try(stem string) {
 	first := t.probe(stem + " " + mark)
 	open, wantsValue := t.receiver(stem, first)
+	direct, bare := t.directWords(first), stem
 	asksVersion := len(open.Words) == 2 && slices.Contains([]string{"--version", "-version", "--help"}, open.Words[1]) && open.Spec.Style&program.Raw == 0
 	if open.Plain && !open.Spec.Plain && len(open.Sub) == 0 || asksVersion || open.Has(strings.Fields(open.Spec.Checks)...) {
 		return // after --version the rest is ignored, and after --check it is not run
@@ -138,13 +141,12 @@ func (t *trial) try(stem string) {
 	if open.Unknown && !strings.Contains(open.Words[0], "/") {
 		t.note(Unknown, Low, t.probe(t.line(stem, mark)))
 	}
-	rehearsed := !t.unrehearsed && t.direct(first)
 	for _, tail := range tails(open) {
 		switch line := t.line(stem, tail); {
 		case !strings.HasPrefix(line, t.head) || t.settled(tail, open):
 		case line == first.line:
 			t.weigh(first, open)
-		case !rehearsed || !t.idle(line, open):
+		case t.unrehearsed || direct == nil || !t.idle(line, bare, direct, open):
 			t.weigh(t.probe(line), open)
 		}
 	}

@@ -35,18 +35,17 @@ func New(tool string, input []byte) Call {
 
 // Use returns the call of a tool with the given names and values, in turn.
 func Use(tool string, fields ...string) Call {
-	c, input := Call{Tool: tool}, []byte{'{'}
+	subject, input := "", []byte{'{'}
 	for i, text := range fields {
 		if i > 0 {
 			input = append(input, ",:"[i%2])
 		}
 		input, _ = jsontext.AppendQuote(input, text) // bad UTF-8 becomes U+FFFD, as in the client
 		if i%2 == 1 && fields[i-1] == MainField(tool) {
-			c.Subject = string([]rune(text)) // which replaces bad UTF-8 alike
+			subject = string([]rune(text)) // which replaces bad UTF-8 alike
 		}
 	}
-	c.Input = append(input, '}')
-	return c
+	return Call{Tool: tool, Input: append(input, '}'), Subject: subject}
 }
 
 // Run returns the call that runs a command line.
