@@ -4,14 +4,13 @@
 package exact
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/verge/verge/internal/memjson"
 )
 
 const maxDepth = 200
@@ -45,76 +44,91 @@ type Value struct {
 
 // Parse reads one JSON object.
 func Parse(data []byte) (Value, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
-	v, err := read(decoder)
-	if err != nil {
+	r := memjson.Open(data)
+	defer r.Close()
+	var v Value
+	if err := v.read(r); err != nil {
 		return Value{}, err
 	} else if v.Kind != Object {
 		return Value{}, errors.New("it is not a JSON object")
-	} else if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+	} else if !r.Ended() {
 		return Value{}, errors.New("more text follows the JSON object")
 	}
 	return v, nil
 }
 
-func read(decoder *jsontext.Decoder) (Value, error) {
-	token, err := decoder.ReadToken()
-	if err != nil {
-		return Value{}, err
-	}
-	switch token.Kind() {
-	case 'n':
-		return Value{}, nil
-	case 't', 'f':
-		return Value{Kind: Bool, Text: token.String()}, nil
-	case '"':
-		return Value{Kind: String, Text: token.String()}, nil
-	case '0':
-		text, err := Decimal(token.String())
-		return Value{Kind: Number, Text: text}, err
+func (v *Value) read(r *memjson.Reader) (err error) {
+	switch r.PeekKind() {
 	case '[':
-		return readItems(decoder, List)
+		v.Kind = List
+		return v.readItems(r)
+	case '{':
+		v.Kind = Object
+		if err := v.readItems(r); err != nil {
+			return err
+		}
+		slices.SortFunc(v.Items, func(a, b Value) int { return strings.Compare(a.Key, b.Key) })
+		return v.checkKeys()
+	case 'n':
+		_, err = r.ReadValue()
+	case '0':
+		if v.Text, err = r.Text(); err == nil {
+			v.Text, err = Decimal(v.Text)
+		}
+		v.Kind = Number
+	case '"':
+		v.Kind = String
+		v.Text, err = r.Text()
+	default:
+		v.Kind = Bool
+		v.Text, err = r.Text()
 	}
-	v, err := readItems(decoder, Object)
-	if err != nil {
-		return v, err
+	return err
+}
+
+func (v *Value) readItems(r *memjson.Reader) error {
+	if _, err := r.ReadToken(); err != nil {
+		return err
+	} else if r.StackDepth() > maxDepth {
+		return fmt.Errorf("it is nested deeper than the limit of %d", maxDepth)
 	}
-	slices.SortFunc(v.Items, func(a, b Value) int { return strings.Compare(a.Key, b.Key) })
-	// Go's encoding/json, for one, takes "Amount" and "amount" for the same field.
+	for kind := r.PeekKind(); kind != ']' && kind != '}'; kind = r.PeekKind() {
+		var item Value
+		var err error
+		if v.Kind == Object {
+			item.Key, err = r.Text()
+		}
+		if err == nil {
+			err = item.read(r)
+		}
+		if err != nil {
+			return err
+		}
+		if v.Items == nil {
+			v.Items = make([]Value, 0, 4)
+		}
+		v.Items = append(v.Items, item)
+	}
+	_, err := r.ReadToken()
+	return err
+}
+
+// checkKeys refuses keys that differ only in case. Go's encoding/json, for one, takes
+// "Amount" and "amount" for the same field.
+func (v *Value) checkKeys() error {
+	hasCase := func(r rune) bool { return r >= utf8.RuneSelf || 'A' <= r && r <= 'Z' }
+	if !slices.ContainsFunc(v.Items, func(member Value) bool { return strings.ContainsFunc(member.Key, hasCase) }) {
+		return nil
+	}
 	seen := make(map[string]string, len(v.Items))
 	for _, member := range v.Items {
 		folded := strings.ToLower(strings.ToUpper(member.Key))
 		if other, ok := seen[folded]; ok {
-			return v, fmt.Errorf("the keys %.40q and %.40q differ only in letter case", other, member.Key)
+			return fmt.Errorf("the keys %.40q and %.40q differ only in letter case", other, member.Key)
 		}
 		seen[folded] = member.Key
 	}
-	return v, nil
-}
-
-func readItems(decoder *jsontext.Decoder, kind Kind) (Value, error) {
-	v := Value{Kind: kind}
-	if decoder.StackDepth() > maxDepth {
-		return v, fmt.Errorf("it is nested deeper than the limit of %d", maxDepth)
-	}
-	for decoder.PeekKind() != ']' && decoder.PeekKind() != '}' {
-		key := ""
-		if kind == Object {
-			token, err := decoder.ReadToken()
-			if err != nil {
-				return v, err
-			}
-			key = token.String()
-		}
-		item, err := read(decoder)
-		if err != nil {
-			return v, err
-		}
-		item.Key = key
-		v.Items = append(v.Items, item)
-	}
-	_, err := decoder.ReadToken()
-	return v, err
+	return nil
 }
 
 // Member returns an object's member, or nil. A member in another letter case is
@@ -138,8 +152,7 @@ func (v *Value) AppendJSON(text []byte) []byte {
 	case Bool, Number:
 		return append(text, v.Text...)
 	case String:
-		text, _ = jsontext.AppendQuote(text, v.Text) // parsers admit only valid UTF-8
-		return text
+		return memjson.AppendQuote(text, v.Text)
 	}
 	brackets := "[]"
 	if v.Kind == Object {
@@ -151,8 +164,7 @@ func (v *Value) AppendJSON(text []byte) []byte {
 			text = append(text, ',')
 		}
 		if v.Kind == Object {
-			text, _ = jsontext.AppendQuote(text, v.Items[i].Key)
-			text = append(text, ':')
+			text = append(memjson.AppendQuote(text, v.Items[i].Key), ':')
 		}
 		text = v.Items[i].AppendJSON(text)
 	}

@@ -44,12 +44,13 @@ type Handler struct {
 // The ticket is never nil, and holds the receipt. Any error is an [*Error].
 func (g *Gate) Dispatch(ctx context.Context, call action.Call, h Handler) (*Ticket, error) {
 	call.Input = bytes.Clone(call.Input) // the caller may reuse its buffer during a wait
-	how := attempt{spend: true, lease: h.Lease, hook: g.redeem(ctx, &call, h.From)}
-	for observed := false; ; {
+	now := g.look()
+	how := attempt{spend: true, lease: h.Lease, hook: g.redeem(ctx, &call, h.From, now.epoch)}
+	for observed := false; ; now = g.look() {
 		if deadline, ok := ctx.Deadline(); ok && h.Lease == 0 {
 			how.lease = max(time.Until(deadline), 0) + time.Second
 		}
-		t, err := g.step(ctx, call, how)
+		t, err := now.step(ctx, call, how)
 		how.id = t.ID
 		switch {
 		case t.Status == authority.Claimed:

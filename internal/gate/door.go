@@ -5,13 +5,14 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/ledger"
+	"github.com/verge/verge/internal/policy"
 )
 
 // These serve a door that stands in front of a server.
 
 // AlwaysDenies reports whether a rule denies the call's tool, whatever its input.
 func (g *Gate) AlwaysDenies(call action.Call) bool {
-	fields := map[string]string{"server": call.Server}
+	fields := policy.Fields{{Name: "server", Text: call.Server, Kind: '"'}}
 	return g.policy.For(call, nil).DeniesTool(fields)
 }
 

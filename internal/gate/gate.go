@@ -33,7 +33,8 @@ type Gate struct {
 	// If watched is set, the policy holds for as long as the files are as seen.
 	seen    []sighting
 	watched bool
-	// sources are the paths of those files, and checked the last epoch in which they were so.
+	// sources are the paths of those files and of the vouchers, and checked the last
+	// epoch in which the files were so.
 	sources []string
 	checked atomic.Uint64
 	// winding is set once the way to the project has been seen to be more than plain folders.

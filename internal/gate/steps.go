@@ -20,7 +20,7 @@ import (
 // The ticket is never nil. Its status is Ready, Joined or Replayed, or else the
 // error is an [*Error] of the kind [ErrPending], [ErrDenied] or [ErrAbandoned].
 func (g *Gate) Decide(ctx context.Context, call action.Call) (*Ticket, error) {
-	return g.step(ctx, call, attempt{})
+	return g.look().step(ctx, call, attempt{})
 }
 
 // AwaitApproval returns an approval once it is no longer pending.
@@ -34,7 +34,7 @@ func (g *Gate) AwaitApproval(ctx context.Context, id string) (authority.Approval
 // is durable: run Decision.Action.Arguments once, within the lease, and report
 // with [Gate.Receipt]. A ticket without a Dispatch is a read that needs no report.
 func (g *Gate) Claim(ctx context.Context, call action.Call, lease time.Duration) (*Ticket, error) {
-	return g.step(ctx, call, attempt{spend: true, lease: lease, remote: true})
+	return g.look().step(ctx, call, attempt{spend: true, lease: lease, remote: true})
 }
 
 // AwaitDispatch returns a dispatch once it is no longer in flight.
@@ -80,17 +80,17 @@ func (g *Gate) Observed(ctx context.Context, dispatch string, outcome authority.
 }
 
 // step takes a dispatched call as far as it can go without waiting.
-func (g *Gate) step(ctx context.Context, call action.Call, how attempt) (*Ticket, error) {
-	g, plain := g.current()
+func (m moment) step(ctx context.Context, call action.Call, how attempt) (*Ticket, error) {
+	g := m.gate
 	call.Dispatched, call.Mode, call.Dir = true, cmp.Or(call.Mode, action.ModeDefault), cmp.Or(call.Dir, g.set.Project)
-	t := g.weighBehind(ctx, &Ticket{Call: call, plain: plain}, how.hook)
+	t := g.weighBehind(ctx, &Ticket{Call: call, plain: m.plain()}, how.hook)
 	t.ID = cmp.Or(how.id, ledger.NewID())
 	if err := ctx.Err(); err != nil {
 		t.refuse(err, "")
 	}
 	if g.settle(ctx, t, how); !how.refetched && g.outdated(t) {
 		how.refetched = true
-		return g.step(ctx, call, how)
+		return g.look().step(ctx, call, how)
 	}
 
 	gets := t.Status == authority.Claimed || t.Status == authority.Joined || t.Status == authority.Replayed

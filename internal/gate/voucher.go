@@ -19,6 +19,7 @@ import (
 	"github.com/verge/verge/internal/exact"
 	"github.com/verge/verge/internal/session"
 	"github.com/verge/verge/internal/tool"
+	"github.com/verge/verge/internal/watch"
 )
 
 // voucherLife is how long a person may take over the client's prompt.
@@ -50,30 +51,24 @@ type voucher struct {
 
 func (s *shared) voucherFolder() string { return filepath.Join(s.places.State, "vouchers") }
 
-// glance is whether a folder was empty when it had a given time of change.
+// glance is whether the folder of vouchers was empty in an epoch.
 type glance struct {
-	changed time.Time
-	empty   bool
+	epoch watch.Epoch
+	empty bool
 }
 
-// noVouchers spares a gateway with no hook in front of it the search for a voucher.
-// A mistake could only make it ask again.
-func (s *shared) noVouchers() bool {
-	info, err := os.Stat(s.voucherFolder())
-	if err != nil {
-		return true
-	}
-	if last := s.vouchers.Load(); last != nil && last.changed.Equal(info.ModTime()) {
-		return last.empty
-	}
-	// Some file systems count in seconds, so a recent time may cover further changes.
-	if time.Since(info.ModTime()) < 2*time.Second {
+// noVouchers spares a busy gateway with no hook in front of it the search for a voucher.
+func (s *shared) noVouchers(epoch watch.Epoch) bool {
+	if epoch == 0 {
 		return false
 	}
-	entries, err := os.ReadDir(s.voucherFolder())
-	empty := err == nil && len(entries) == 0
-	s.vouchers.Store(&glance{info.ModTime(), empty})
-	return empty
+	last := s.vouchers.Load()
+	if last == nil || !epoch.Covers(last.epoch) {
+		entries, err := os.ReadDir(s.voucherFolder())
+		last = &glance{epoch, err == nil && len(entries) == 0}
+		s.vouchers.Store(last)
+	}
+	return last.empty
 }
 
 // voucherPath names the file by the call's id and arguments, so that no other
@@ -146,8 +141,8 @@ func (s *shared) dropVoucher(call action.Call) {
 
 // redeem takes the call's voucher, if it has one, and gives the call what the hook
 // knew of it.
-func (g *Gate) redeem(ctx context.Context, call *action.Call, from func(pid int) bool) *voucher {
-	if from == nil || g.noVouchers() {
+func (g *Gate) redeem(ctx context.Context, call *action.Call, from func(pid int) bool, epoch watch.Epoch) *voucher {
+	if from == nil || g.noVouchers(epoch) {
 		return nil
 	}
 	path := g.voucherPath(*call)

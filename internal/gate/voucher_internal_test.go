@@ -4,28 +4,37 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/verge/verge/internal/config"
 )
 
-func TestAVoucherIsSeenAfterAQuietSpell(t *testing.T) {
-	s := &shared{places: config.DefaultPlaces(t.TempDir())}
-	age := func(by time.Duration) error { return os.Chtimes(s.voucherFolder(), time.Time{}, time.Now().Add(-by)) }
-	for i, step := range []struct {
-		do   func() error
-		none bool
-	}{
-		{func() error { return os.MkdirAll(s.voucherFolder(), 0o700) }, false},
-		{func() error { return age(time.Hour) }, true},
-		{func() error { return os.WriteFile(filepath.Join(s.voucherFolder(), "v"), nil, 0o600) }, false},
-		{func() error { return age(time.Minute) }, false},
-	} {
-		if err := step.do(); err != nil {
-			t.Fatal(err)
+func TestABusyGateSeesAVoucherAtOnce(t *testing.T) {
+	home := t.TempDir()
+	g := Open(config.DefaultPlaces(home), home)
+	defer g.Close()
+	if err := g.ExpectHooks(); err != nil {
+		t.Fatal(err)
+	}
+	none := func() (none bool) {
+		for range 1000 {
+			none = g.noVouchers(g.look().epoch)
 		}
-		if first, again := s.noVouchers(), s.noVouchers(); first != step.none || again != step.none {
-			t.Errorf("step %d: got %v, then %v", i, first, again)
-		}
+		return none
+	}
+	if !none() {
+		t.Skip("this system does not announce changes, so the gate always looks for a voucher")
+	}
+	path := filepath.Join(g.voucherFolder(), "v")
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if g.noVouchers(g.look().epoch) || none() {
+		t.Error("the voucher was passed over")
+	}
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	if !none() {
+		t.Error("the folder is empty again, and is still searched")
 	}
 }

@@ -14,24 +14,32 @@ import (
 // Current returns the gate under the policy as it is now. While no file has
 // changed, that costs at most one stat for each place where policy may be. The
 // gates share one store, and one Close ends them all.
-func (g *Gate) Current() *Gate {
-	g, _ = g.current()
-	return g
+func (g *Gate) Current() *Gate { return g.look().gate }
+
+// moment is what one look at the files has shown.
+type moment struct {
+	gate *Gate
+	// epoch is zero unless the watcher's word was enough.
+	epoch watch.Epoch
 }
 
-// current also returns the project, if the watcher vouches that no link leads to it.
-func (g *Gate) current() (_ *Gate, plain string) {
+func (g *Gate) look() moment {
 	if g.set.Remote {
-		return g, "" // it depends on no file
+		return moment{gate: g} // it depends on no file
 	}
 	latest := g.latest.Load()
-	switch fresh, vouched := latest.fresh(); {
-	case !fresh:
-		return g.reload(), ""
-	case vouched && !latest.winding.Load():
-		return latest, latest.set.Project
+	if fresh, epoch := latest.fresh(); fresh {
+		return moment{latest, epoch}
 	}
-	return latest, ""
+	return moment{gate: g.reload()}
+}
+
+// plain returns the project, if the watcher vouches that no link leads to it.
+func (m moment) plain() string {
+	if m.epoch == 0 || m.gate.winding.Load() {
+		return ""
+	}
+	return m.gate.set.Project
 }
 
 func (g *Gate) reload() *Gate {
@@ -51,28 +59,28 @@ func (g *Gate) reload() *Gate {
 	}
 	settled := !slices.ContainsFunc(seen, sighting.recent)
 	next := g.load()
-	next.sources, next.seen, next.watched = sources, seen, settled && slices.Equal(sources, next.set.Sources())
+	next.sources, next.seen, next.watched = append(slices.Clip(sources), g.voucherFolder()), seen, settled && slices.Equal(sources, next.set.Sources())
 	g.latest.Store(next)
 	return next
 }
 
-// fresh reports whether the policy holds, and whether the watcher's word was enough for that.
-func (g *Gate) fresh() (fresh, vouched bool) {
+// fresh reports whether the policy holds, and its epoch if the watcher's word was enough for that.
+func (g *Gate) fresh() (bool, watch.Epoch) {
 	if !g.watched {
-		return false, false
+		return false, 0
 	}
 	epoch := g.watcher.Epoch(g.sources, watch.Contents)
 	if epoch.Covers(watch.Epoch(g.checked.Load())) {
-		return true, true
+		return true, epoch
 	}
 	if slices.ContainsFunc(g.seen, sighting.changed) {
-		return false, false
+		return false, 0
 	}
 	if epoch != 0 && !g.projectIsPlain() {
 		g.winding.Store(true)
 	}
 	g.checked.Store(uint64(epoch))
-	return true, false
+	return true, 0
 }
 
 // projectIsPlain reports whether no link leads to the project, and the watcher would

@@ -7,9 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/memjson"
 )
 
 // Every line, of any version and kind, has the same envelope:
@@ -107,7 +106,7 @@ func (o *object) key(name string) {
 func (o *object) text(name, value string) {
 	if value != "" {
 		o.key(name)
-		*o = appendString(*o, value)
+		*o = memjson.AppendQuote(*o, value)
 	}
 }
 
@@ -150,7 +149,7 @@ func (o *object) effect(e *action.Effect) {
 	o.text("target", e.Target)
 	o.text("certainty", string(e.Certainty))
 	o.text("real", e.Real)
-	o.list("via", len(e.Via), func(i int) { *o = appendString(*o, e.Via[i]) })
+	o.list("via", len(e.Via), func(i int) { *o = memjson.AppendQuote(*o, e.Via[i]) })
 	o.raw("}")
 }
 
@@ -234,10 +233,4 @@ func (r *Record) seal(dst, content []byte, when string) []byte {
 	r.Hash = digest(o[len(dst):])
 	o.plain("hash", r.Hash)
 	return append(o, '}', '\n')
-}
-
-func appendString(dst []byte, text string) []byte {
-	// The only error is bad UTF-8, which is written as U+FFFD all the same.
-	dst, _ = jsontext.AppendQuote(dst, text)
-	return dst
 }

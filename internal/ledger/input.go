@@ -1,17 +1,14 @@
 package ledger
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/verge/verge/internal/memjson"
 	"github.com/verge/verge/internal/redact"
 )
 
@@ -39,7 +36,7 @@ func carriesContent(key string) bool {
 
 // summary copies a tool's input without its secrets, file contents and bulk.
 type summary struct {
-	dec     *jsontext.Decoder
+	dec     *memjson.Reader
 	secrets *redact.Redactor
 	out     []byte
 	target  string
@@ -68,23 +65,11 @@ func Redacted(input []byte, secrets *redact.Redactor) jsontext.Value {
 	return whole
 }
 
-type decoder struct {
-	jsontext.Decoder
-	source bytes.Buffer
-}
-
-var decoders = sync.Pool{New: func() any { return new(decoder) }}
-
 func (keep kept) of(input []byte, secrets *redact.Redactor) (jsontext.Value, string) {
-	d := decoders.Get().(*decoder)
-	defer decoders.Put(d)
-	d.source = *bytes.NewBuffer(input) // which the decoder reads in place
-	d.Reset(&d.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	s := summary{dec: &d.Decoder, secrets: secrets, out: make([]byte, 0, min(len(input), maxInput)), rank: len(targetKeys), keep: keep}
-	if _, err := s.value(""); err != nil {
-		return nil, ""
-	}
-	if _, err := s.dec.ReadToken(); !errors.Is(err, io.EOF) {
+	r := memjson.Open(input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	defer r.Close()
+	s := summary{dec: r, secrets: secrets, out: make([]byte, 0, min(len(input), maxInput)), rank: len(targetKeys), keep: keep}
+	if _, err := s.value(""); err != nil || !r.Ended() {
 		return nil, ""
 	}
 	return s.out, s.target
@@ -109,15 +94,15 @@ func (s *summary) value(key string) (string, error) {
 	case secret:
 		// Only a record's summary has a bound on how many there can be to look for.
 		if kind == '"' && !s.keep.content && len(raw) >= redact.MinKnown+len(`""`) {
-			s.secrets.Learn(unquoteStart(raw, redact.Lookahead))
+			s.secrets.Learn(s.start(raw, redact.Lookahead))
 		}
-		s.out = appendString(s.out, redact.Mark)
+		s.out = memjson.AppendQuote(s.out, redact.Mark)
 	case content || kind != '"':
-		s.out = appendString(s.out, "["+strconv.Itoa(len(raw))+" bytes of JSON]")
+		s.out = memjson.AppendQuote(s.out, "["+strconv.Itoa(len(raw))+" bytes of JSON]")
 	default:
-		text = unquoteStart(raw, s.keep.text+redact.Lookahead)
+		text = s.start(raw, s.keep.text+redact.Lookahead)
 		clean := s.secrets.Clip(text, s.keep.text)
-		s.out = appendString(s.out, clean)
+		s.out = memjson.AppendQuote(s.out, clean)
 		if rank := slices.Index(targetKeys[:s.rank], key); depth == 1 && rank >= 0 {
 			s.target, s.rank = redact.Cut(clean, maxText), rank
 		}
@@ -146,7 +131,7 @@ func (s *summary) members(object bool) error {
 			if err != nil {
 				return err
 			}
-			key = unquoteStart(raw, s.keep.name+redact.Lookahead)
+			key = s.start(raw, s.keep.name+redact.Lookahead)
 		}
 		// Padding must not push the target out.
 		keep := len(s.out) < s.keep.size || s.dec.StackDepth() == 1 && slices.Contains(targetKeys[:s.rank], key)
@@ -165,7 +150,7 @@ func (s *summary) members(object bool) error {
 		s.separate()
 		if object {
 			names[name] = true
-			s.out = append(appendString(s.out, name), ':')
+			s.out = append(memjson.AppendQuote(s.out, name), ':')
 		}
 		if (!object || strings.EqualFold(key, "value")) && redact.SecretName(label) {
 			key = label
@@ -186,7 +171,7 @@ func (s *summary) members(object bool) error {
 		if object {
 			s.out = append(s.out, `"…":`...)
 		}
-		s.out = appendString(s.out, "["+strconv.Itoa(omitted)+" more]")
+		s.out = memjson.AppendQuote(s.out, "["+strconv.Itoa(omitted)+" more]")
 	}
 	s.out = append(s.out, brackets[1])
 	_, err := s.dec.ReadToken()
@@ -199,14 +184,13 @@ func (s *summary) separate() {
 	}
 }
 
-// unquoteStart decodes at least the first n bytes of a valid JSON string.
-func unquoteStart(raw []byte, n int) string {
+// start decodes at least the first n bytes of the string that was read last.
+func (s *summary) start(raw jsontext.Value, n int) string {
 	const longestEscape = len(`\u0000`)
-	raw = raw[:min(len(raw), (n+2)*longestEscape)]
-	// The only errors are the missing end and bad UTF-8, and the text is returned despite both.
-	var room [64]byte
-	text, _ := jsontext.AppendUnquote(room[:0], raw)
-	return string(text)
+	if enough := (n + 2) * longestEscape; len(raw) > enough {
+		return memjson.Unquote(raw[:enough])
+	}
+	return s.dec.TextOf(raw)
 }
 
 // Target returns a call in a line, as its record would: the command, path or URL

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/memjson"
 )
 
 // TestMain lets a test run this binary as a writer: with LEDGER_DIR set, it
@@ -44,7 +45,7 @@ func writer(dir string, commands ...string) *exec.Cmd {
 }
 
 func bash(command string) action.Call {
-	input := append(appendString([]byte(`{"command":`), command), '}')
+	input := append(memjson.AppendQuote([]byte(`{"command":`), command), '}')
 	return action.Call{Client: "claude", Session: "s1", Mode: action.ModeDefault, Tool: "Bash", Input: input, Dir: "/p"}
 }
 

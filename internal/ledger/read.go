@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/memjson"
 )
 
 // Filter selects records. An empty field selects all.
@@ -56,10 +57,10 @@ func NewReader(stateDir string, f Filter) *Reader {
 		needles("verdict", f.Verdicts...), needles("tool", f.Tool), needles("project", f.Projects...), needles("kind", f.Kind),
 	)
 	if f.Grant != "" {
-		r.needles = append(r.needles, [][]byte{appendString(nil, f.Grant)})
+		r.needles = append(r.needles, [][]byte{memjson.AppendQuote(nil, f.Grant)})
 	}
 	if f.Text != "" {
-		quoted := appendString(nil, f.Text)
+		quoted := memjson.AppendQuote(nil, f.Text)
 		r.needles = append(r.needles, [][]byte{quoted[1 : len(quoted)-1]})
 	}
 	if !f.Since.IsZero() {
@@ -75,7 +76,7 @@ func needles[S ~string](name string, values ...S) [][][]byte {
 	var group [][]byte
 	for _, value := range slices.Compact(slices.Clone(values)) {
 		if value != "" {
-			quoted := appendString([]byte(name+`":`), string(value))
+			quoted := memjson.AppendQuote([]byte(name+`":`), string(value))
 			group = append(group, quoted[:len(quoted)-1])
 		}
 	}

@@ -199,33 +199,43 @@ func describe(kind Kind, call action.Call, project string, secrets *redact.Redac
 // explain adds the strictest reasons, and the effects, those of the kept
 // reasons first when not all fit.
 func (r *Record) explain(d action.Decision, secrets *redact.Redactor) {
-	r.Verdict = d.Verdict
-	var effects []action.Effect
-	r.Reasons = strictest(d.Reasons)
-	for i := range r.Reasons {
-		reason := &r.Reasons[i]
-		if reason.Effect != nil {
-			effect := clipEffect(*reason.Effect, secrets)
-			reason.Effect, effects = &effect, append(effects, effect)
+	r.Verdict, r.Reasons = d.Verdict, strictest(d.Reasons)
+	r.Effects = slices.Grow(r.Effects, min(len(d.Effects), maxEffects))
+	for _, reason := range r.Reasons {
+		if reason.Effect != nil && len(d.Effects) > maxEffects {
+			r.Effects = append(r.Effects, clipEffect(reason.Effect, secrets))
 		}
-		for _, text := range [...]*string{&reason.Rule, &reason.File, &reason.Message, &reason.Remedy} {
-			*text = secrets.Clip(*text, maxText)
-		}
-	}
-	r.MoreReasons = len(d.Reasons) - len(r.Reasons)
-
-	if len(d.Effects) > maxEffects {
-		r.Effects = effects
 	}
 	first := len(r.Effects)
-	for _, effect := range d.Effects[:min(len(d.Effects), maxEffects)] {
-		effect = clipEffect(effect, secrets)
+	for i := range min(len(d.Effects), maxEffects) {
+		effect := clipEffect(&d.Effects[i], secrets)
 		same := func(e action.Effect) bool { return e.Verb == effect.Verb && e.Target == effect.Target }
 		if len(r.Effects) < maxEffects && !slices.ContainsFunc(r.Effects[:first], same) {
 			r.Effects = append(r.Effects, effect)
 		}
 	}
-	r.MoreEffects = len(d.Effects) - len(r.Effects)
+	for i := range r.Reasons {
+		reason := &r.Reasons[i]
+		if at := place(d.Effects, reason.Effect); at >= 0 && len(d.Effects) <= maxEffects {
+			reason.Effect = &r.Effects[at]
+		} else if reason.Effect != nil {
+			reason.Effect = new(clipEffect(reason.Effect, secrets))
+		}
+		for _, text := range [...]*string{&reason.Rule, &reason.File, &reason.Message, &reason.Remedy} {
+			*text = secrets.Clip(*text, maxText)
+		}
+	}
+	r.MoreEffects, r.MoreReasons = len(d.Effects)-len(r.Effects), len(d.Reasons)-len(r.Reasons)
+}
+
+// place returns where e itself stands among the first effects, or -1.
+func place(effects []action.Effect, e *action.Effect) int {
+	for i := range min(len(effects), maxEffects) {
+		if &effects[i] == e {
+			return i
+		}
+	}
+	return -1
 }
 
 // strictest returns at most maxReasons reasons, strictest first. A value that
@@ -242,7 +252,7 @@ func strictest(reasons []action.Reason) []action.Reason {
 	return kept
 }
 
-func clipEffect(e action.Effect, secrets *redact.Redactor) action.Effect {
+func clipEffect(e *action.Effect, secrets *redact.Redactor) action.Effect {
 	via := e.Via
 	if len(via) > maxVia {
 		via = slices.Concat(via[:2], []string{"…"}, via[len(via)-(maxVia-3):])

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/memjson"
 	"github.com/verge/verge/internal/redact"
 )
 
@@ -61,7 +62,7 @@ func TestEveryFieldIsStored(t *testing.T) {
 func withText(text string, effects int) (action.Call, action.Decision) {
 	var call action.Call
 	setAll(reflect.ValueOf(&call).Elem(), text)
-	quoted := appendString(nil, text)
+	quoted := memjson.AppendQuote(nil, text)
 	call.Input = fmt.Appendf(nil, `{"command":%s,%s:[%s]}`, quoted, quoted, quoted)
 	var reason action.Reason
 	setAll(reflect.ValueOf(&reason).Elem(), text)

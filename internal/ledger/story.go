@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/verge/verge/internal/memjson"
 )
 
 // maxStory is more records than one action leaves.
@@ -46,7 +48,7 @@ func Story(stateDir, id string) (story []*Record, grant string, err error) {
 		}
 		var needles [][]byte
 		for t := range ties {
-			needles = append(needles, appendString(nil, t.name)[1:])
+			needles = append(needles, memjson.AppendQuote(nil, t.name)[1:])
 		}
 		reader := NewReader(stateDir, Filter{})
 		reader.needles = [][][]byte{needles}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/memjson"
 	"github.com/verge/verge/internal/redact"
 )
 
@@ -110,7 +111,7 @@ func (r *Record) durable() bool {
 
 func (o *object) trail(t *Trail) {
 	texts := func(name string, list []string) {
-		o.list(name, len(list), func(i int) { *o = appendString(*o, list[i]) })
+		o.list(name, len(list), func(i int) { *o = memjson.AppendQuote(*o, list[i]) })
 	}
 	o.text("action", t.Action)
 	o.text("user", t.User)

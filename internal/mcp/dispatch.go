@@ -12,6 +12,7 @@ import (
 	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/exact"
 	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/memjson"
 )
 
 // flight is one action on its way through the gate. It can span several of the
@@ -198,7 +199,7 @@ func flightKey(e *exchange, call action.Call) string {
 	if err != nil {
 		return ""
 	}
-	return string(value.AppendJSON(appendQuote(appendQuote(nil, e.method), subject(e.method, e.params))))
+	return string(value.AppendJSON(memjson.AppendQuote(memjson.AppendQuote(nil, e.method), subject(e.method, e.params))))
 }
 
 // park hands the server's question to the client, and waits for the request that

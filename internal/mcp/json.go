@@ -1,15 +1,13 @@
 package mcp
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/memjson"
 )
 
 // object is a JSON object whose members keep their order and their bytes.
@@ -26,7 +24,7 @@ func members(value jsontext.Value) object {
 		return nil
 	}
 	r := newReader(value, false)
-	defer r.release()
+	defer r.Close()
 	o, _ := r.object()
 	return o
 }
@@ -37,9 +35,9 @@ func elements(value jsontext.Value) (list []jsontext.Value) {
 		return nil
 	}
 	r := newReader(value, false)
-	defer r.release()
+	defer r.Close()
 	for _, err := r.ReadToken(); err == nil && r.PeekKind() != ']'; {
-		if value, err = r.value(); err == nil {
+		if value, err = r.Value(); err == nil {
 			list = append(list, value)
 		}
 	}
@@ -94,7 +92,7 @@ func (o object) appendTo(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = append(append(appendQuote(dst, m.name), ':'), m.value...)
+		dst = append(append(memjson.AppendQuote(dst, m.name), ':'), m.value...)
 	}
 	return append(dst, '}')
 }
@@ -114,59 +112,34 @@ func array(list []jsontext.Value) jsontext.Value {
 
 func number(n int64) jsontext.Value { return strconv.AppendInt(nil, n, 10) }
 
-func quote(text string) jsontext.Value { return appendQuote(nil, text) }
-
-func appendQuote(dst []byte, text string) []byte {
-	// The only error is for bytes that are not UTF-8, which come out as U+FFFD.
-	dst, _ = jsontext.AppendQuote(dst, text)
-	return dst
-}
+func quote(text string) jsontext.Value { return memjson.AppendQuote(nil, text) }
 
 // unquote returns the text of a string, and "" for any other value.
 func unquote(value jsontext.Value) string {
 	if value.Kind() != '"' {
 		return ""
 	}
-	var room [64]byte
-	text, _ := jsontext.AppendUnquote(room[:0], value)
-	return string(text)
+	return memjson.Unquote(value)
 }
 
-// reader walks JSON that is all in memory, and hands out slices of it.
-type reader struct {
-	jsontext.Decoder
-	buffer bytes.Buffer
-	data   []byte
-}
+// reader walks a message, and hands out slices of it.
+type reader struct{ *memjson.Reader }
 
-var readers = sync.Pool{New: func() any { return new(reader) }}
-
-func newReader(data []byte, strict bool) *reader {
-	r := readers.Get().(*reader)
-	r.data, r.buffer = data, *bytes.NewBuffer(data)
-	r.Reset(&r.buffer, jsontext.AllowDuplicateNames(!strict), jsontext.AllowInvalidUTF8(!strict))
-	return r
-}
-
-func (r *reader) release() { readers.Put(r) }
-
-func (r *reader) value() (jsontext.Value, error) {
-	value, err := r.ReadValue()
-	end := int(r.InputOffset())
-	return r.data[end-len(value) : end : end], err
+func newReader(data []byte, strict bool) reader {
+	return reader{memjson.Open(data, jsontext.AllowDuplicateNames(!strict), jsontext.AllowInvalidUTF8(!strict))}
 }
 
 // members reads an object. Visit must read the value of each member.
-func (r *reader) members(visit func(name string) error) error {
+func (r reader) members(visit func(name string) error) error {
 	if token, err := r.ReadToken(); err != nil {
 		return err
 	} else if token.Kind() != '{' {
 		return faultf(codeRequest, "a message must be a JSON object")
 	}
 	for r.PeekKind() != '}' {
-		name, err := r.ReadToken()
+		name, err := r.Text()
 		if err == nil {
-			err = visit(name.String())
+			err = visit(name)
 		}
 		if err != nil {
 			return err
@@ -176,19 +149,12 @@ func (r *reader) members(visit func(name string) error) error {
 	return err
 }
 
-func (r *reader) object() (object, error) {
+func (r reader) object() (object, error) {
 	o := make(object, 0, 4)
 	err := r.members(func(name string) error {
-		value, err := r.value()
+		value, err := r.Value()
 		o = append(o, member{name, value})
 		return err
 	})
 	return o, err
-}
-
-func (r *reader) end() error {
-	if _, err := r.ReadToken(); !errors.Is(err, io.EOF) {
-		return errors.New("something follows it on the same line")
-	}
-	return nil
 }

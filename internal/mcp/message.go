@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/memjson"
 )
 
 // The largest message that each side may send.
@@ -111,7 +113,7 @@ func parse(data []byte, strict bool) (*message, error) {
 	envelope := make(object, 0, 4)
 	var method jsontext.Value
 	r := newReader(m.raw, strict)
-	defer r.release()
+	defer r.Close()
 	err := r.members(func(name string) (err error) {
 		var value jsontext.Value
 		var body *object
@@ -131,7 +133,7 @@ func parse(data []byte, strict bool) (*message, error) {
 		case body != nil && r.PeekKind() == '{':
 			*body, err = r.object()
 		default:
-			value, err = r.value()
+			value, err = r.Value()
 			if err == nil && body != nil && value.Kind() != 'n' {
 				err = faultf(codeRequest, "%q must be an object", name)
 			}
@@ -143,12 +145,14 @@ func parse(data []byte, strict bool) (*message, error) {
 		case name == "id":
 			m.id, m.idAt = value, int(r.InputOffset())-len(value)
 		case name == "method":
-			method, m.method = value, unquote(value)
+			if method = value; value.Kind() == '"' {
+				m.method = r.TextOf(value)
+			}
 		}
 		return err
 	})
-	if err == nil {
-		err = r.end()
+	if err == nil && !r.Ended() {
+		err = errors.New("something follows it on the same line")
 	}
 	if _, known := errors.AsType[*fault](err); err != nil && !known {
 		code := codeParse
@@ -220,7 +224,7 @@ func request(id jsontext.Value, method string, params object) *message {
 		m.raw = append(m.raw, `,"id":`...)
 		m.idAt, m.raw = len(m.raw), append(m.raw, id...)
 	}
-	m.raw = appendQuote(append(m.raw, `,"method":`...), method)
+	m.raw = memjson.AppendQuote(append(m.raw, `,"method":`...), method)
 	if params != nil {
 		m.raw = params.appendTo(append(m.raw, `,"params":`...))
 	}

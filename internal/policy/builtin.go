@@ -320,6 +320,6 @@ func (j *Judge) loosensRun(args []string) bool {
 // switchesHooksOff reports whether a write to a settings file could turn the hook off.
 func switchesHooksOff(req *Request, e *action.Effect) bool {
 	mentions := func(text string) bool { return strings.Contains(text, "disableAllHooks") }
-	return e.Verb == action.Write && !e.Computed && slices.ContainsFunc([]string{req.Line, req.Fields["content"], req.Fields["new_string"], req.Fields["patch"]}, mentions) &&
+	return e.Verb == action.Write && !e.Computed && slices.ContainsFunc([]string{req.Line, req.Fields.Text("content"), req.Fields.Text("new_string"), req.Fields.Text("patch")}, mentions) &&
 		(glob.MatchFold("*/.claude/settings*.json", realPath(e)) || glob.MatchFold("*/.github/copilot/settings*.json", realPath(e)))
 }

@@ -80,7 +80,7 @@ func (l *Literal) OnPath() (is, edits bool) {
 
 // MatchesCall reports whether a rule on a tool, its subject, a parameter or a
 // host speaks of a call. Subject is a skill's or agent's name, or WebFetch's host.
-func (l *Literal) MatchesCall(tool, subject string, fields map[string]string) bool {
+func (l *Literal) MatchesCall(tool, subject string, fields Fields) bool {
 	if !l.Names(tool) {
 		return false
 	}

@@ -13,9 +13,8 @@ import (
 
 // Request is a call with all that is known of what it does.
 type Request struct {
-	Call action.Call
-	// Fields holds the input's top-level strings, numbers and booleans as text.
-	Fields map[string]string
+	Call   action.Call
+	Fields Fields
 	// Subject is what Skill(name) and Agent(name) match, and Line a shell tool's command.
 	Subject, Line string
 	Effects       []action.Effect
@@ -179,30 +178,58 @@ func Conclude(call action.Call, effects []action.Effect, reasons []action.Reason
 			r.Verdict, r.Message = action.Deny, strings.TrimLeft(strings.TrimSuffix(r.Message, ".")+". It needs approval, and nobody can be asked here.", ". ")
 		}
 	}
-	d := action.Decision{Verdict: reasons[0].Verdict, Effects: make([]action.Effect, 0, len(effects))}
-
-	// A loop or a second reading repeats effects, which a reader needs once.
-	type identity struct {
-		verb         action.Verb
-		target, rule string
-		verdict      action.Verdict
-	}
-	seen := make(map[identity]bool, 2*len(effects))
-	first := func(id identity) bool {
-		repeated := seen[id]
-		seen[id] = true
-		return !repeated
-	}
 	for i := range effects {
 		e := &effects[i]
-		if e.Target, e.Real = word.Show(e.Target), word.Show(e.Real); first(identity{verb: e.Verb, target: e.Target}) {
-			d.Effects = append(d.Effects, *e)
+		e.Target, e.Real = word.Show(e.Target), word.Show(e.Real)
+	}
+	// A loop or a second reading repeats effects, which a reader needs once.
+	verdict, kept := reasons[0].Verdict, distinct(effects, func(e *action.Effect) (identity, bool) { return identity{verb: e.Verb, target: e.Target}, true })
+	if kept == nil {
+		kept = []action.Effect{}
+	}
+	return action.Decision{Verdict: verdict, Effects: kept, Reasons: distinct(reasons, func(r *action.Reason) (identity, bool) {
+		if r.Effect == nil {
+			return identity{}, false
+		}
+		return identity{r.Effect.Verb, r.Effect.Target, r.Rule, r.Verdict}, true
+	})}
+}
+
+// identity is what makes two effects, or two reasons, the same to a reader.
+type identity struct {
+	verb         action.Verb
+	target, rule string
+	verdict      action.Verdict
+}
+
+// distinct returns the first item of each identity, and all that have none. It leaves
+// the list as it is, since reasons point at effects, and copies it only if need be.
+func distinct[T any](list []T, identify func(*T) (identity, bool)) []T {
+	// Most calls have a few effects, for which hashing costs more than comparing.
+	const few = 8
+	var recent [few]identity
+	var seen map[identity]bool
+	if len(list) > few {
+		seen = make(map[identity]bool, len(list))
+	}
+	kept := list[:0:0]
+	for i := range list {
+		id, identified := identify(&list[i])
+		var repeated bool
+		if seen == nil {
+			repeated, recent[i] = slices.Contains(recent[:i], id), id
+		} else {
+			repeated, seen[id] = seen[id], true
+		}
+		switch {
+		case identified && repeated:
+		case len(kept) == i:
+			kept = list[: i+1 : i+1]
+		default:
+			kept = append(kept, list[i])
 		}
 	}
-	d.Reasons = slices.DeleteFunc(reasons, func(r action.Reason) bool {
-		return r.Effect != nil && !first(identity{r.Effect.Verb, r.Effect.Target, r.Rule, r.Verdict})
-	})
-	return d
+	return kept
 }
 
 // aboutTheCall returns the reasons that concern no single effect.
@@ -236,7 +263,7 @@ func (j *Judge) aboutTheCall(req *Request) []action.Reason {
 			reasons = append(reasons, r.reason(r.Verdict, nil, ""))
 		}
 	}
-	if req.Fields["dangerouslyDisableSandbox"] == "true" {
+	if req.Fields.Text("dangerouslyDisableSandbox") == "true" {
 		reasons = append(reasons, action.Reason{Verdict: action.Pass, Message: "it asks to leave the client's sandbox"})
 	}
 	return reasons

@@ -192,7 +192,7 @@ func (r *rule) matchesTool(req *Request) bool {
 	if r.Verdict.Stops() {
 		// A rule against a whole server holds for its resources too.
 		if strings.HasPrefix(pattern, "mcp__") && (name == "ReadMcpResourceTool" || name == "ListMcpResourcesTool") {
-			name = "mcp__" + strings.NewReplacer(".", "_", ":", "_", " ", "_").Replace(req.Fields["server"]) + "__"
+			name = "mcp__" + strings.NewReplacer(".", "_", ":", "_", " ", "_").Replace(req.Fields.Text("server")) + "__"
 		}
 		name, pattern = strings.ToLower(name), strings.ToLower(pattern)
 	}
@@ -207,6 +207,6 @@ func (r *rule) matchesTool(req *Request) bool {
 		return true
 	}
 	field, want, _ := strings.Cut(r.argument, ":")
-	value, given := req.Fields[strings.TrimSpace(field)]
-	return r.Verdict.Stops() && given && glob.Stars(strings.TrimSpace(want), value)
+	given := req.Fields.find(strings.TrimSpace(field))
+	return r.Verdict.Stops() && given.isScalar() && glob.Stars(strings.TrimSpace(want), given.Text)
 }

@@ -20,6 +20,9 @@ type opened struct {
 	verb action.Verb
 }
 
+// descriptors holds the files behind each slot.
+type descriptors [11][]opened
+
 // slot returns the place of a descriptor in Recorder.opened. Those above 9, which
 // a shell may choose by itself, share the last.
 func slot(fd string) int {
@@ -50,6 +53,9 @@ func (r *Recorder) Duplicate(from, to string) {
 }
 
 func (r *Recorder) remember(fd string, file opened) {
+	if r.opened == nil {
+		r.opened = new(descriptors)
+	}
 	files := &r.opened[slot(fd)]
 	if len(*files) >= maxOpened {
 		file.path = word.Any
@@ -61,7 +67,9 @@ func (r *Recorder) remember(fd string, file opened) {
 
 // behind returns the files that a descriptor may stand for. A computed one may be any.
 func (r *Recorder) behind(fd string) []opened {
-	if strings.Trim(fd, "0123456789-") != "" {
+	if r.opened == nil {
+		return nil
+	} else if strings.Trim(fd, "0123456789-") != "" {
 		return slices.Concat(r.opened[:]...)
 	}
 	return r.opened[slot(fd)]

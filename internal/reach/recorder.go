@@ -57,11 +57,16 @@ type Recorder struct {
 	// untouched is the tree without what the command line makes.
 	untouched *tree.View
 	refs      []ref
-	opened    [11][]opened
+	opened    *descriptors
 }
 
 // Emit records an effect.
-func (r *Recorder) Emit(e action.Effect) { r.Effects = append(r.Effects, e) }
+func (r *Recorder) Emit(e action.Effect) {
+	if r.Effects == nil {
+		r.Effects = make([]action.Effect, 0, 2) // the tool, and what it touches
+	}
+	r.Effects = append(r.Effects, e)
+}
 
 // Fail records that the call could not be understood.
 func (r *Recorder) Fail(message string) {

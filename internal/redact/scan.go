@@ -24,6 +24,11 @@ type scanner struct {
 
 func scan(text string) []span {
 	s := scanner{text: text}
+	// Without any of these, no name announces a secret. Most paths and identifiers are so.
+	if !slices.ContainsFunc([]byte(text), func(c byte) bool { return c <= ' ' || c == '=' || c == ':' || c == '\\' }) {
+		s.tokens(0, len(text))
+		return s.found
+	}
 	for i := 0; i < len(text); {
 		if !isName(text[i]) {
 			if s.option.letters != "" {
@@ -74,9 +79,9 @@ func (s *scanner) punctuation(i int) {
 // tokens finds the tokens that start in text[start:end], and returns where the
 // scan goes on.
 func (s *scanner) tokens(start, end int) int {
-	for i := start; i < end; i++ {
+	for i := start; i < end && i+minToken <= len(s.text); i++ {
 		// The n of \n and the digits of %20 are not part of what follows them.
-		if !mayStartToken(s.text[i:]) || isAlnum(at(s.text, i-1)) && at(s.text, i-2) != '\\' && at(s.text, i-3) != '%' {
+		if !mayStartToken(s.text[i], s.text[i+1]) || isAlnum(at(s.text, i-1)) && at(s.text, i-2) != '\\' && at(s.text, i-3) != '%' {
 			continue
 		}
 		if n := tokenLength(s.text[i:]); n > 0 {

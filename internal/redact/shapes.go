@@ -31,16 +31,15 @@ const minToken = 15
 
 // mayStartToken spares most bytes a closer look. It holds for the start of each
 // shape, and of a private key.
-func mayStartToken(text string) bool {
-	if len(text) < 2 {
-		return false
-	}
-	switch text[:2] {
-	case "gh", "gi", "gl", "gs", "sk", "sh", "sb", "xa", "xo", "hf", "hv", "rk", "wh", "ya", "np", "nt", "py", "dc", "do", "li", "ts", "ey", "ve",
-		"AK", "AS", "AI", "AG", "GO", "SG", "--":
-		return true
-	}
-	return false
+func mayStartToken(first, second byte) bool {
+	seconds := tokenStarts[first]
+	return seconds[0] != 0 && (second == seconds[0] || second == seconds[1] || second == seconds[2] || second == seconds[3])
+}
+
+var tokenStarts = [256][4]byte{
+	'g': {'h', 'i', 'l', 's'}, 's': {'k', 'h', 'b'}, 'x': {'a', 'o'}, 'h': {'f', 'v'}, 'r': {'k'}, 'w': {'h'}, 'y': {'a'},
+	'n': {'p', 't'}, 'p': {'y'}, 'd': {'c', 'o'}, 'l': {'i'}, 't': {'s'}, 'e': {'y'}, 'v': {'e'},
+	'A': {'K', 'S', 'I', 'G'}, 'G': {'O'}, 'S': {'G'}, '-': {'-'},
 }
 
 // mayBeToken spares most words of prose the table, since no token holds a space.

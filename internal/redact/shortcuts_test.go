@@ -4,7 +4,7 @@ import "testing"
 
 func TestShortcutsAgreeWithWhatTheyStandFor(t *testing.T) {
 	for _, s := range shapes {
-		if !mayStartToken(s.prefix) {
+		if !mayStartToken(s.prefix[0], s.prefix[1]) {
 			t.Errorf("a token that starts with %s would be passed over", s.prefix)
 		}
 	}

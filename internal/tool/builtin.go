@@ -61,7 +61,7 @@ func (c *serverCall) recognized() bool { return c.evidence != known.ByName }
 // believed, so that nothing has to be guessed from names.
 func (c *serverCall) understand() (believed bool, err error) {
 	c.effect = c.tool.Effect
-	if argument, value, ok := strings.Cut(c.tool.ReadsIf, "="); ok && c.Fields[argument] == value && (value != "true" || c.input.kinds[argument] == 't') {
+	if argument, value, ok := strings.Cut(c.tool.ReadsIf, "="); ok && c.Fields.Text(argument) == value && (value != "true" || c.Fields.Kind(argument) == 't') {
 		c.effect = action.Read
 	}
 	first := len(c.Recorder.Effects)
@@ -135,8 +135,8 @@ func (c *serverCall) fill(template string) (texts []string, ok bool) {
 		return []string{template}, true
 	}
 	argument, after, _ := strings.Cut(rest, "}")
-	values := []string{c.Fields[argument]}
-	if kind := c.input.kinds[argument]; kind == '[' && after == "" {
+	values := []string{c.Fields.Text(argument)}
+	if kind := c.Fields.Kind(argument); kind == '[' && after == "" {
 		values = c.values(argument)
 	} else if kind != '"' {
 		c.partial = c.partial || kind != 0 && kind != 'n'
@@ -153,7 +153,7 @@ func (c *serverCall) fill(template string) (texts []string, ok bool) {
 
 // argument records what the tool does with one argument.
 func (c *serverCall) argument(name string, role known.Role) error {
-	kind, values := c.input.kinds[name], c.values(name)
+	kind, values := c.Fields.Kind(name), c.values(name)
 	switch {
 	case role == known.Program:
 		if kind != 0 && kind != 'n' {

@@ -62,7 +62,7 @@ func (c *serverCall) arrive(destination string) {
 			continue
 		}
 		view := c.Recorder.View
-		for _, source := range c.places(c.Fields[argument]) {
+		for _, source := range c.places(c.Fields.Text(argument)) {
 			source = view.Real(source)
 			entries, err := view.Select(&tree.Selection{Dir: "/", Roots: []string{source}}, tree.Want{All: maxMoved})
 			if err != nil || len(entries) > maxMoved {

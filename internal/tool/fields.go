@@ -1,10 +1,9 @@
 package tool
 
-// Fields returns the top-level strings, numbers and booleans of a tool's input, as text.
-func Fields(input []byte) (map[string]string, error) {
+import "github.com/verge/verge/internal/policy"
+
+// Fields returns the top-level members of a tool's input.
+func Fields(input []byte) (policy.Fields, error) {
 	in, err := parseInput(input, false)
-	if err != nil {
-		return nil, err
-	}
-	return in.fields, nil
+	return in.fields, err
 }

@@ -1,21 +1,21 @@
 package tool
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/verge/verge/internal/memjson"
+	"github.com/verge/verge/internal/policy"
 )
 
 // input is a tool's input, read once and strictly: a duplicate key is an error,
 // since the tool might take the other value.
 type input struct {
-	// fields holds the top-level strings, numbers and booleans as text.
-	fields map[string]string
-	kinds  map[string]jsontext.Kind
+	// fields holds the top-level members.
+	fields policy.Fields
 	// strings holds every string at any depth, if that was asked for.
 	strings []namedString
 }
@@ -23,47 +23,47 @@ type input struct {
 // namedString is a string with the key that it, or its array, stands under.
 type namedString struct{ key, value string }
 
-func parseInput(data []byte, nested bool) (*input, error) {
-	in := &input{fields: map[string]string{}, kinds: map[string]jsontext.Kind{}}
+func parseInput(data []byte, nested bool) (in input, err error) {
 	// JavaScript's strings may hold half a surrogate pair.
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
-	if first, err := decoder.ReadToken(); err != nil {
-		return nil, err
+	r := memjson.Open(data, jsontext.AllowInvalidUTF8(true))
+	defer r.Close()
+	if first, err := r.ReadToken(); err != nil {
+		return in, err
 	} else if first.Kind() != '{' {
-		return nil, errors.New("it is not a JSON object")
+		return in, errors.New("it is not a JSON object")
 	}
+	in.fields = make(policy.Fields, 0, 4)
 	// keys holds the latest key at each depth.
-	keys := []string{"", ""}
-	for decoder.StackDepth() > 0 {
-		depth := decoder.StackDepth()
-		container, length := decoder.StackIndex(depth)
-		token, err := decoder.ReadToken()
-		if err != nil {
-			return nil, err
-		}
-		kind := token.Kind()
+	keys := make([]string, 2, 8)
+	for depth := 1; depth > 0 && err == nil; depth = r.StackDepth() {
+		container, length := r.StackIndex(depth)
+		kind, text := r.PeekKind(), ""
 		switch {
 		case kind == '}' || kind == ']':
+			_, err = r.ReadToken()
 			continue
 		case container == '{' && length%2 == 0:
-			keys[depth] = token.String()
+			keys[depth], err = r.Text()
 			continue
 		case kind == '{' || kind == '[':
 			keys = append(keys[:depth+1], keys[depth])
-		case depth == 1 && kind != 'n':
-			in.fields[keys[1]] = token.String()
+			_, err = r.ReadToken()
+		case depth == 1 && kind != 'n', nested && kind == '"':
+			text, err = r.Text()
+		default:
+			_, err = r.ReadValue()
 		}
 		if depth == 1 {
-			in.kinds[keys[1]] = kind
+			in.fields = append(in.fields, policy.Field{Name: keys[1], Text: text, Kind: kind})
 		}
 		if nested && kind == '"' {
-			in.strings = append(in.strings, namedString{keys[depth], token.String()})
+			in.strings = append(in.strings, namedString{keys[depth], text})
 		}
 	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more text follows the JSON object")
+	if err == nil && !r.Ended() {
+		err = errors.New("more text follows the JSON object")
 	}
-	return in, nil
+	return in, err
 }
 
 // text returns a string field that the tool requires.
@@ -77,8 +77,8 @@ func (in *input) text(field string) (string, error) {
 
 // optional returns a string field, or "" if it is absent or null.
 func (in *input) optional(field string) (string, error) {
-	if kind, given := in.kinds[field]; given && kind != '"' && kind != 'n' {
+	if kind := in.fields.Kind(field); kind != 0 && kind != '"' && kind != 'n' {
 		return "", fmt.Errorf("%q must be a string", field)
 	}
-	return in.fields[field], nil
+	return in.fields.Text(field), nil
 }

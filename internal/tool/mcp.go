@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/program"
 )
 
@@ -60,27 +61,27 @@ func (u *understanding) mcp() {
 
 // among reports whether any of the parts is one of the words in list.
 func among(parts []string, list string) bool {
-	if !slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(list, part) }) {
-		return false // the usual answer, without splitting the list
-	}
-	for w := range strings.FieldsSeq(list) {
-		if slices.Contains(parts, w) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part string) bool { return glob.Among(list, part) })
 }
 
-// nameParts splits filePath, file_path and file-path alike.
-func nameParts(name string) []string {
-	var b strings.Builder
+// nameParts splits filePath, file_path and file-path alike, into words in lower case.
+func nameParts(name string) []string { return appendParts(make([]string, 0, 4), name) }
+
+func appendParts(parts []string, name string) []string {
+	start := -1
 	for i, r := range name {
-		if unicode.IsUpper(r) && i > 0 && unicode.IsLower(rune(name[i-1])) {
-			b.WriteByte('_')
+		letter := unicode.IsLetter(r)
+		if start >= 0 && (!letter || unicode.IsUpper(r) && unicode.IsLower(rune(name[i-1]))) {
+			parts, start = append(parts, strings.ToLower(name[start:i])), -1
 		}
-		b.WriteRune(unicode.ToLower(r))
+		if letter && start < 0 {
+			start = i
+		}
 	}
-	return strings.FieldsFunc(b.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+	if start >= 0 {
+		parts = append(parts, strings.ToLower(name[start:]))
+	}
+	return parts
 }
 
 // arguments records what a tool does with each argument that is a path or a URL.

@@ -9,7 +9,7 @@ import (
 // edit records a change to one file, or to all those of a patch, which is how some
 // clients edit. Neither field can hide the other.
 func (u *understanding) edit() error {
-	if _, given := u.input.kinds["patch"]; !given {
+	if u.Fields.Kind("patch") == 0 {
 		return u.file("file_path", action.Write)
 	}
 	text, err := u.input.text("patch")
@@ -25,7 +25,7 @@ func (u *understanding) edit() error {
 			u.touch(u.site(), program.Use{Verb: verb, Path: name, KeepLink: verb == action.Delete})
 		})
 	}
-	if _, given := u.input.kinds["file_path"]; given {
+	if u.Fields.Kind("file_path") != 0 {
 		return u.file("file_path", action.Write)
 	}
 	return nil

@@ -47,10 +47,10 @@ func (u *understanding) grep() error {
 	for pattern := range strings.FieldsFuncSeq(globs, func(r rune) bool { return isList && (r == ' ' || r == ',' && !strings.Contains(globs, "{")) }) {
 		words = append(words, "--glob="+pattern)
 	}
-	if u.Fields["no_ignore"] == "true" {
+	if u.Fields.Text("no_ignore") == "true" {
 		words = append(words, "--no-ignore")
 	}
-	if kind := u.Fields["type"]; kind != "" {
+	if kind := u.Fields.Text("type"); kind != "" {
 		words = append(words, "--type="+kind)
 	}
 	words = append(words, "--regexp=pattern", "--", cmp.Or(tidied(u.path(root)), "."))

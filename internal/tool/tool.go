@@ -28,7 +28,7 @@ type Context struct {
 type understanding struct {
 	Context
 	*policy.Request
-	input *input
+	input input
 	// invocation is nil for a tool without a description.
 	invocation *policy.Invocation
 }
@@ -68,7 +68,7 @@ func Understand(c Context, call action.Call) (*policy.Request, error) {
 func (u *understanding) effects() (err error) {
 	switch name := u.Call.Tool; name {
 	case "Bash", "Monitor":
-		if kind, given := u.input.kinds["command"]; (!given || kind == 'n') && name == "Monitor" {
+		if kind := u.Fields.Kind("command"); (kind == 0 || kind == 'n') && name == "Monitor" {
 			u.run(name)
 			u.arguments(fileJob{verb: action.Read})
 			return nil
@@ -180,7 +180,7 @@ func (u *understanding) skill() error {
 	u.Subject = strings.TrimPrefix(strings.TrimSpace(name), "/")
 	u.run("skill " + u.Subject)
 	skill, _ := u.Config.LoadSkill(u.Subject)
-	fill := strings.NewReplacer("$ARGUMENTS", u.Fields["args"], "${CLAUDE_SKILL_DIR}", skill.Dir)
+	fill := strings.NewReplacer("$ARGUMENTS", u.Fields.Text("args"), "${CLAUDE_SKILL_DIR}", skill.Dir)
 	for _, command := range skill.Commands {
 		shell.Analyze(u.Recorder, u.Catalog, fill.Replace(command.Text), u.Call.Dir, command.Source.String())
 	}

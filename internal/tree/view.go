@@ -90,7 +90,7 @@ type View struct {
 	Home string
 
 	mu      sync.Mutex
-	seen    map[string]Node
+	seen    sightings
 	made    map[string]Node
 	moved   bool // some made folder has a From
 	links   int
@@ -114,7 +114,7 @@ type View struct {
 
 // New returns a view of the tree as it is now.
 func New(home string) *View {
-	return &View{Home: home, seen: map[string]Node{}, listed: map[string]bool{}}
+	return &View{Home: home}
 }
 
 // Node returns what stands at a path whose folders are real, without following
@@ -136,7 +136,7 @@ func (v *View) Node(resolved string) Node {
 }
 
 func (v *View) onDisk(name string) Node {
-	if below, ok := strings.CutPrefix(v.Plain, name); ok && name != "" && (below == "" || below[0] == '/') {
+	if rest, ok := strings.CutPrefix(v.Plain, name); ok && name != "" && (rest == "" || rest[0] == '/') {
 		return Node{Kind: Folder}
 	}
 	if v.IsBlind() {
@@ -147,12 +147,11 @@ func (v *View) onDisk(name string) Node {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	node, ok := v.seen[name]
-	if ok {
-		return node
+	node, ok := v.seen.get(name)
+	if !ok {
+		node = readNode(name)
+		v.seen.put(name, node)
 	}
-	node = readNode(name)
-	v.seen[name] = node
 	return node
 }
 
@@ -256,6 +255,9 @@ func (v *View) List(resolved string) ([]Child, error) {
 		}
 	}
 	v.mu.Lock()
+	if v.listed == nil {
+		v.listed = map[string]bool{}
+	}
 	v.listed[resolved] = true
 	v.mu.Unlock()
 	for name := range v.made {

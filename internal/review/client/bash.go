@@ -32,7 +32,7 @@ func (q *query) checkLine(text string) Decision {
 	if d, found := q.dangers(l); found {
 		return d
 	}
-	if q.view.SandboxAllows != nil && q.fields["dangerouslyDisableSandbox"] == "true" {
+	if q.view.SandboxAllows != nil && q.fields.Text("dangerouslyDisableSandbox") == "true" {
 		return ask(BySandbox, "it asks to leave the client's sandbox")
 	}
 	if q.sandboxed(l) {

@@ -184,7 +184,7 @@ type query struct {
 	*Model
 	tool, dir string
 	mode      action.Mode
-	fields    map[string]string
+	fields    policy.Fields
 }
 
 // settle gives the mode its say on a prompt.

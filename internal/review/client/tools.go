@@ -64,11 +64,11 @@ func (q *query) editsFile() bool {
 func (q *query) subject() string {
 	switch q.tool {
 	case "WebFetch":
-		return action.Host(q.fields["url"])
+		return action.Host(q.fields.Text("url"))
 	case "Skill":
-		return strings.TrimPrefix(strings.TrimSpace(q.fields["skill"]), "/")
+		return strings.TrimPrefix(strings.TrimSpace(q.fields.Text("skill")), "/")
 	case "Agent":
-		return cmp.Or(q.fields["subagent_type"], "general-purpose")
+		return cmp.Or(q.fields.Text("subagent_type"), "general-purpose")
 	}
 	return ""
 }
@@ -77,13 +77,13 @@ func (q *query) subject() string {
 func (q *query) checkTool(subject string) Decision {
 	switch {
 	case q.runsShell():
-		return q.checkLine(q.fields["command"])
+		return q.checkLine(q.fields.Text("command"))
 	case q.editsFile():
-		return q.checkFile(cmp.Or(q.fields["file_path"], q.fields["notebook_path"]), true)
+		return q.checkFile(cmp.Or(q.fields.Text("file_path"), q.fields.Text("notebook_path")), true)
 	case q.tool == "Read":
-		return q.checkFile(q.fields["file_path"], false)
+		return q.checkFile(q.fields.Text("file_path"), false)
 	case q.tool == "Grep" || q.tool == "Glob" || q.tool == "LSP":
-		return q.checkFile(cmp.Or(q.fields["path"], q.fields["filePath"], q.dir), false)
+		return q.checkFile(cmp.Or(q.fields.Text("path"), q.fields.Text("filePath"), q.dir), false)
 	case q.tool == "WebFetch" && slices.Contains(documentationHosts[:], subject):
 		return allow(ByReadOnly, "the client trusts this documentation site")
 	case q.tool == "Skill" && !q.skillGrants(subject), slices.Contains(freeTools[:], q.tool):

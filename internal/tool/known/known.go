@@ -9,6 +9,7 @@ package known
 import (
 	"iter"
 	"strings"
+	"sync"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/glob"
@@ -109,14 +110,19 @@ func (s *Server) Tool(name string) *Tool {
 }
 
 // ByTool returns the server that has a tool of this name, or nil. No two share one.
-func ByTool(name string) *Server {
+func ByTool(name string) *Server { return owners()[name] }
+
+var owners = sync.OnceValue(func() map[string]*Server {
+	owners := make(map[string]*Server, 128)
 	for _, s := range Servers() {
-		if s.Tool(name) != nil {
-			return s
+		for i := range s.Tools {
+			for name := range strings.FieldsSeq(s.Tools[i].Names) {
+				owners[name] = s
+			}
 		}
 	}
-	return nil
-}
+	return owners
+})
 
 // Roles yields each argument of a tool that has a role, once for each role.
 func (s *Server) Roles(t *Tool) iter.Seq2[string, Role] {
