@@ -84,8 +84,8 @@ func (g *Gate) sentence(r action.Reason) string {
 
 // shorten writes paths as the agent would: from the project, or from "~".
 func (g *Gate) shorten(text string) string {
-	if home := g.set.Places.Home; g.set.Project != "/" && home != "/" {
-		return strings.NewReplacer(g.set.Project+"/", "", home+"/", "~/").Replace(text)
+	if home := g.set.Places.Home; g.set.Project != "/" && home != "/" && strings.Contains(text, "/") {
+		return g.shortener().Replace(text)
 	}
 	return text
 }

@@ -11,6 +11,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/verge/verge/internal/action"
@@ -37,6 +38,8 @@ type Gate struct {
 	// epoch in which the files were so.
 	sources []string
 	checked atomic.Uint64
+	// shortener writes paths from the project or the home folder.
+	shortener func() *strings.Replacer
 	// winding is set once the way to the project has been seen to be more than plain folders.
 	winding atomic.Bool
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -120,6 +121,7 @@ func (s *shared) load() *Gate {
 		binary, view = "", tree.Blind(s.places.Home, s.project, false)
 	}
 	g := &Gate{shared: s, set: set, policy: policy.Compile(set, binary, view.Real)}
+	g.shortener = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(set.Project+"/", "", set.Places.Home+"/", "~/") })
 	g.policy.UseSchemas(s.options.Schemas)
 	return g
 }

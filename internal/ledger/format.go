@@ -215,20 +215,25 @@ func (r *Record) appendContent(o object) []byte {
 	return o
 }
 
-// stamp returns the present time as a record holds it, and as its line does.
-func stamp() (time.Time, string) {
-	now := time.Now().UTC().Truncate(time.Microsecond)
-	return now, now.Format(timeLayout)
+// stamp returns the present time, as exactly as a record holds it.
+func stamp() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+// time appends a time in UTC, always with six decimals. The library is several times
+// faster with its own layout, which drops final zeros, so a nanosecond keeps them.
+func (o *object) time(name string, at time.Time) {
+	o.key(name)
+	*o = at.Add(time.Nanosecond).AppendFormat(append(*o, '"'), time.RFC3339Nano)
+	*o = append((*o)[:len(*o)-len("001Z")], 'Z', '"')
 }
 
-// seal appends the record's whole line to dst, and sets its hash. When is its time, as text.
-func (r *Record) seal(dst, content []byte, when string) []byte {
+// seal appends the record's whole line to dst, and sets its hash.
+func (r *Record) seal(dst, content []byte) []byte {
 	o := append(object(dst), '{')
 	o.number("version", int64(r.Version))
 	o.number("seq", int64(r.Seq))
 	o.plain("prev", r.Prev)
 	o.plain("torn", r.Torn)
-	o.plain("time", when)
+	o.time("time", r.Time)
 	o = append(o, content...)
 	r.Hash = digest(o[len(dst):])
 	o.plain("hash", r.Hash)

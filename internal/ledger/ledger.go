@@ -133,9 +133,8 @@ func extend(file *os.File, size int64, head *os.File, r *Record, content []byte)
 	if torn {
 		r.Torn = digest(append(end.rest, line...))
 	}
-	now, when := stamp()
-	r.Time = now
-	if _, err := file.Write(r.seal(line, content, when)); err != nil {
+	r.Time = stamp()
+	if _, err := file.Write(r.seal(line, content)); err != nil {
 		return err
 	}
 	// The record stands whatever happens here: a head may lag behind the ledger.

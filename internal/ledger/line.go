@@ -22,10 +22,9 @@ func (c *Chain) Seal(dst []byte, r *Record) ([]byte, error) {
 	if c.content = r.appendContent(c.content[:0]); len(c.content) > maxLine/2 {
 		return dst, fmt.Errorf("a record of %d bytes is over the limit of %d", len(c.content), maxLine/2)
 	}
-	var when string
-	r.Time, when = stamp()
+	r.Time = stamp()
 	r.Seq, r.Prev, r.Torn = c.last.seq+1, cmp.Or(c.last.hash, noHash), ""
-	dst = r.seal(dst, c.content, when)
+	dst = r.seal(dst, c.content)
 	c.last = link{r.Seq, r.Hash}
 	return dst, nil
 }

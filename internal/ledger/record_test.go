@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/memjson"
@@ -163,7 +164,7 @@ func FuzzInput(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input []byte) {
 		r := Decided(action.Call{Input: input}, "", action.Decision{})
 		r.Version, r.Seq, r.Prev = Version, 1, noHash
-		if line := r.seal(nil, r.content(), r.Time.Format(timeLayout)); NewReader("", Filter{}).selected(line) == nil || strings.Count(string(line), "\n") != 1 {
+		if line := r.seal(nil, r.content()); NewReader("", Filter{}).selected(line) == nil || strings.Count(string(line), "\n") != 1 {
 			t.Errorf("%q gives the unreadable line %q", input, line)
 		}
 	})
@@ -174,5 +175,14 @@ func TestNamedArgumentIsKnownWhereItRecurs(t *testing.T) {
 	r := Decided(call, "/p", action.Decision{Effects: []action.Effect{{Verb: action.Read, Target: "/out/hunter2"}}})
 	if want := "/out/" + redact.Mark; r.Target != want || r.Effects[0].Target != want {
 		t.Errorf("the target is %q and the effect's %q, want %q", r.Target, r.Effects[0].Target, want)
+	}
+}
+
+func TestTimesAlwaysHaveSixDecimals(t *testing.T) {
+	for _, micro := range []int{0, 1, 120_000, 999_999} {
+		at, o := time.Date(2026, 12, 31, 23, 59, 59, micro*1000, time.UTC), object("{")
+		if o.time("time", at); string(o) != `{"time":"`+at.Format(timeLayout)+`"` {
+			t.Errorf("%v is written as %s", at, o)
+		}
 	}
 }

@@ -23,7 +23,7 @@ type Writer struct {
 	mu sync.Mutex
 	// next gathers records while the batch before it is written, and spare is room for another.
 	next  *batch
-	spare []byte
+	spare room
 	// due is set while a flush is on its way.
 	due bool
 
@@ -42,16 +42,21 @@ type Writer struct {
 	checked watch.Epoch
 }
 
-type batch struct {
-	stateDir string
-	records  []*Record
+// room is the memory of a batch, which the next but one takes over.
+type room struct {
+	records []*Record
 	// contents holds those of the records, which end at ends.
 	contents []byte
 	ends     []int
-	// led is set once someone has undertaken to write the batch.
-	led bool
 	// late holds the places of the records that nobody waits for.
 	late []int
+}
+
+type batch struct {
+	stateDir string
+	room
+	// led is set once someone has undertaken to write the batch.
+	led bool
 	// done closes once the batch is written. If errs is set, it has an entry for each record.
 	done chan struct{}
 	errs []error
@@ -127,8 +132,8 @@ func (w *Writer) AppendSoon(stateDir string, r *Record) error {
 // caller holds mu.
 func (w *Writer) join(stateDir string, r *Record) *batch {
 	if w.next == nil {
-		w.next = &batch{stateDir: stateDir, done: make(chan struct{}), contents: w.spare[:0]}
-		w.spare = nil
+		w.next = &batch{stateDir: stateDir, done: make(chan struct{}), room: w.spare}
+		w.spare = room{}
 	}
 	b := w.next
 	if b.stateDir != stateDir {
@@ -185,7 +190,8 @@ func (w *Writer) commit(b *batch) {
 		}
 	}
 	w.mu.Lock()
-	w.spare = b.contents
+	clear(b.records)
+	w.spare = room{b.records[:0], b.contents[:0], b.ends[:0], b.late[:0]}
 	w.mu.Unlock()
 }
 
@@ -207,12 +213,12 @@ func (w *Writer) write(b *batch) (*os.File, error) {
 		return nil, nil
 	}
 	defer unlock(w.head)
-	now, when := stamp()
+	now := stamp()
 	last, start := w.last, 0
 	w.lines = w.lines[:0]
 	for i, r := range b.records {
 		r.Seq, r.Prev, r.Torn, r.Time = last.seq+1, last.hash, "", now
-		w.lines = r.seal(w.lines, b.contents[start:b.ends[i]], when)
+		w.lines = r.seal(w.lines, b.contents[start:b.ends[i]])
 		last, start = link{r.Seq, r.Hash}, b.ends[i]
 	}
 	if _, err := w.file.Write(w.lines); err != nil {

@@ -75,19 +75,19 @@ func (m *mounted) run(w *recorder, r *Request, now time.Time) (err error) {
 	if !s.answersTo(r.Host) {
 		return Errorf(http.StatusMisdirectedRequest, "This server does not answer to that host name. Its operator can name one with --url.")
 	}
-	var ctx context.Context
-	var cancel context.CancelFunc
 	if m.Stream {
-		ctx, cancel = context.WithCancel(r.Context())
+		ctx, cancel := context.WithCancel(r.Context())
+		defer cancel()
 		defer context.AfterFunc(s.stopping, cancel)()
 		control := http.NewResponseController(w.ResponseWriter)
 		// Only a connection has deadlines.
 		_, _ = control.SetReadDeadline(time.Time{}), control.SetWriteDeadline(time.Time{})
+		r.Request = r.WithContext(ctx)
 	} else {
-		ctx, cancel = context.WithDeadline(r.Context(), now.Add(s.limits.Timeout))
+		ctx := &deadlined{parent: r.Context(), deadline: now.Add(s.limits.Timeout)}
+		defer ctx.release()
+		r.Request = r.WithContext(ctx)
 	}
-	defer cancel()
-	r.Request = r.WithContext(ctx)
 
 	if !slices.Contains(m.Roles, Anyone) {
 		if err := m.admit(r, now); err != nil {

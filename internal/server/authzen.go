@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"net/http"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/memjson"
 )
 
 // This file is the OpenID AuthZEN Authorization API 1.0. As that demands, and unlike
@@ -92,8 +92,9 @@ func (q question) call() (tool string, input jsontext.Value, err error) {
 	}
 	for _, short := range shorthands {
 		if short.action == q.Action.Name && short.resource == q.Resource.Type {
-			input, err = json.Marshal(map[string]string{short.field: q.Resource.ID})
-			return short.tool, input, err
+			input = append(make([]byte, 0, 24+len(q.Resource.ID)), '{')
+			input = append(memjson.AppendQuote(input, short.field), ':')
+			return short.tool, append(memjson.AppendQuote(input, q.Resource.ID), '}'), nil
 		}
 	}
 	return "", nil, invalid("The action and the resource's type must be call and tool, read or write and file, execute and command, or connect and url.")
