@@ -149,7 +149,7 @@ func (t team) command(database string, args ...string) *exec.Cmd {
 }
 
 // run measures verge serve with its default settings, but for the rate limit.
-func (t team) run(database string, operation func(*caller) error) (figures, error) {
+func (t team) run(database string, operation func(*caller) error, flags ...string) (figures, error) {
 	defer os.RemoveAll(filepath.Join(t.home, ".local"))
 	var tokens []string
 	for i := range 8 {
@@ -159,7 +159,8 @@ func (t team) run(database string, operation func(*caller) error) (figures, erro
 		}
 		tokens = append(tokens, strings.TrimSpace(string(secret)))
 	}
-	l, err := listen(t.command(database, "serve", "--json", "--listen", "127.0.0.1:0", "--rate", "1e6", "--policy", filepath.Join(t.home, "policy.yaml")))
+	serve := []string{"serve", "--json", "--listen", "127.0.0.1:0", "--rate", "1e6", "--policy", filepath.Join(t.home, "policy.yaml")}
+	l, err := listen(t.command(database, append(serve, flags...)...))
 	if err != nil {
 		return figures{}, err
 	}
@@ -196,6 +197,7 @@ func benchServer(rounds int) error {
 				return load(l, []string{"none"}, func(c *caller) error { body, _ := evaluation(c.random); return c.post(evaluationPath, body, "") })
 			}},
 			{name: "evaluations, embedded store", run: func() (figures, error) { return t.run("", evaluations) }},
+			{name: "evaluations, PostgreSQL with `--spool`", run: func() (figures, error) { return t.run(fresh(), evaluations, "--spool", filepath.Join(home, "spool")) }},
 			{name: "evaluations, PostgreSQL", run: func() (figures, error) { return t.run(fresh(), evaluations) }},
 			{name: "claims, PostgreSQL", run: func() (figures, error) { return t.run(fresh(), claim) }},
 			{name: "claims with receipts, PostgreSQL", run: func() (figures, error) { return t.run(fresh(), claimAndReport) }},
@@ -218,7 +220,7 @@ func benchServer(rounds int) error {
 }
 
 // judgedRows counts the floor and the evaluations. The rows after them run once.
-const judgedRows = 3
+const judgedRows = 4
 
 type serverRow struct {
 	name string

@@ -57,9 +57,9 @@ type race struct {
 
 // raceAnswer holds the fields of any reply that the race looks at.
 type raceAnswer struct {
-	ID, Status, Code   string
-	Approval, Dispatch struct{ ID string }
-	Error              struct{ Code string }
+	ID, Status, Code            string
+	Approval, Dispatch, Context struct{ ID string }
+	Error                       struct{ Code string }
 }
 
 func TestReplicasRace(t *testing.T) {
@@ -87,6 +87,9 @@ func TestReplicasRace(t *testing.T) {
 	r.revocations()
 
 	// Nothing gets the chance to write what it still holds.
+	for replica := range r.replicas {
+		r.evaluate(replica)
+	}
 	r.kill(0, 1, 2)
 	r.database.Crash(t)
 	r.database.Recover(t)
@@ -134,6 +137,9 @@ func (r *race) start(replicas ...int) {
 	var logs [3]bytes.Buffer
 	for _, i := range replicas {
 		cmd := r.verge("serve", "--json", "--listen", "127.0.0.1:0", "--policy", "policy.yaml", "--rate", "0")
+		if i < 2 { // the third commits every record before it answers
+			cmd.Args = append(cmd.Args, "--spool", "spool")
+		}
 		stdout, err := cmd.StdoutPipe()
 		r.must(err)
 		outputs[i], cmd.Stderr = stdout, &logs[i]
@@ -241,6 +247,16 @@ func (r *race) call(replica int, token, tool, input, grant string) raceAnswer {
 	return answer
 }
 
+// evaluate asks about a read, whose record is the least urgent that there is.
+func (r *race) evaluate(replica int) {
+	const question = `{"subject":{"type":"agent","id":"billing"},"action":{"name":"read"},"resource":{"type":"file","id":"notes.txt"}}`
+	answer := r.post(replica, r.agent, "/access/v1/evaluation", question)
+	if answer.Context.ID == "" {
+		r.Errorf("an evaluation has no id: %+v", answer)
+	}
+	r.owe(ledger.KindDecision, answer.Context.ID)
+}
+
 func (r *race) grant(tool, limits string) string {
 	answer := r.post(anyReplica, r.operator, "/v1/grants", fmt.Sprintf(`{"agent":"billing","user":"requester","purpose":"race","scope":[%q],"limits":%s,"expires":%q}`,
 		tool, limits, time.Now().Add(time.Hour).Format(time.RFC3339)))
@@ -270,6 +286,7 @@ func (r *race) round(n int, fault func()) {
 			for i := range tries {
 				try := tries[(client+i)%len(tries)]
 				r.call(anyReplica, r.agent, try[0], try[1], try[2])
+				r.evaluate(anyReplica)
 			}
 		})
 	}
@@ -359,7 +376,7 @@ func (r *race) checkEvidence() {
 			r.Errorf("record %s is stored twice", e.ID)
 		}
 		byHash[e.Hash] = e
-		for _, name := range append(e.Chain, e.Call, e.Dispatch, e.Approval+" "+strings.Join(e.By, " ")) {
+		for _, name := range append(e.Chain, e.Call, e.Action, e.Dispatch, e.Approval+" "+strings.Join(e.By, " ")) {
 			held[string(e.Kind)+" "+name] = true
 		}
 	}

@@ -101,6 +101,7 @@ and prints a link that signs you in once. On any other address it uses TLS.`,
 	signIn = signInFlags(flags)
 	hooks.flags(flags)
 	flags.StringVar(&policy, "policy", "", "publish `FILE` as the organisation's policy (default: keep the one last published)")
+	flags.StringVar(&o.Spool, "spool", "", "answer reads before PostgreSQL has their records, which wait in `DIR`; it must outlast the replica")
 	flags.Uint16Var(&retainDays, "retain-days", 0, "remove evidence after `N` days (default: keep all)")
 	flags.StringVar(&o.Listen, "listen", daemon.DefaultListen, "listen on `ADDR`")
 	flags.StringVar(&o.URL, "url", "", "the `URL` by which people and agents reach the server")

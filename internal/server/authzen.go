@@ -170,11 +170,11 @@ func (s *Server) answerOne(w http.ResponseWriter, r *Request, q question) error 
 	return Reply(w, http.StatusOK, &a)
 }
 
-// commit waits for the request's records if its answer lets anything change. Those
-// of a whole batch share one commit.
+// commit waits until the request's records are kept, and are in the database if its
+// answer lets anything change. Those of a whole batch share one commit.
 func (s *Server) commit(r *Request) error {
 	if !r.consequential {
-		return nil
+		return s.DB.Keep()
 	}
 	return s.DB.Flush()
 }

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 
 	"github.com/verge/verge/internal/action"
@@ -28,6 +29,8 @@ const DefaultListen = "127.0.0.1:8374"
 type Options struct {
 	// Database is a postgres:// URL. Without one, the embedded store in State is used.
 	Database, State string
+	// Spool is as in [records.Options]. The embedded store has one beside it.
+	Spool string
 	// Retention is how long evidence is kept, and zero for ever.
 	Retention time.Duration
 	// Policy, if not empty, is published as the organisation's policy.
@@ -106,7 +109,10 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	trouble := func(err error) {
 		o.Log.Error("work on the database failed, and will be tried again", "cause", err.Error())
 	}
-	if db, err = records.Open(ctx, records.Options{Database: o.Database, State: o.State, Retention: o.Retention, Trouble: trouble}); err != nil {
+	if o.Spool == "" && o.Database == "" {
+		o.Spool = filepath.Join(o.State, "spool")
+	}
+	if db, err = records.Open(ctx, records.Options{Database: o.Database, State: o.State, Spool: o.Spool, Retention: o.Retention, Trouble: trouble}); err != nil {
 		return nil, err
 	}
 	address := reach.url(listener.Addr())

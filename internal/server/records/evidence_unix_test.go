@@ -231,7 +231,7 @@ func evidenceTests() map[string]func(*world) {
 				return
 			}
 			relay, failed := w.cluster.Relay(w, w.options.Database), make(chan struct{}, 8)
-			w.options = Options{Database: relay.Address, Trouble: func(error) { signal(failed) }}
+			w.options = Options{Database: relay.Address, Spool: w.options.Spool, Trouble: func(error) { signal(failed) }}
 			d := w.open()
 			relay.LoseCommit()
 			w.is(d.Append("", denial()), nil)

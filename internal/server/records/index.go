@@ -22,9 +22,9 @@ const (
 	outboxMemory = 30 * 24 * time.Hour
 )
 
-// tendAlways indexes what this replica has added, away from any request, and
-// removes what has outlived its time.
-func (d *DB) tendAlways(ctx context.Context, retention time.Duration) {
+// tendAlways indexes what this replica has added, away from any request, takes over
+// from replicas that have died, and removes what has outlived its time.
+func (d *DB) tendAlways(ctx context.Context, o Options) {
 	var b builder
 	// The first sweep leaves a starting server, and a short command, alone.
 	sweep := time.NewTimer(time.Minute)
@@ -36,8 +36,12 @@ func (d *DB) tendAlways(ctx context.Context, retention time.Duration) {
 			err = d.index(ctx, &b, segmentRecords)
 		case now := <-sweep.C:
 			err = d.exec(ctx, `DELETE FROM outbox WHERE due IS NULL AND created < $1`, now.Add(-outboxMemory).UnixMicro())
-			if err == nil && retention > 0 {
-				_, err = d.Prune(ctx, now.Add(-retention))
+			if err == nil && o.Spool != "" {
+				err = d.adoptSpools(ctx, o.Spool)
+			}
+			if o.Retention > 0 {
+				_, failed := d.Prune(ctx, now.Add(-o.Retention))
+				err = errors.Join(err, failed)
 			}
 			sweep.Reset(sweepEvery)
 		case <-ctx.Done():

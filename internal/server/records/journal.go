@@ -21,7 +21,7 @@ const (
 	// arrive during a commit, the next waits for busyPause, even if it holds a denial.
 	busyRecords = 4
 	busyPause   = 8 * time.Millisecond
-	// maxWaiting bounds the bytes that are not yet committed, and so what a kill can lose.
+	// maxWaiting bounds the bytes that are not yet committed.
 	maxWaiting = 8 << 20
 	// patience is how long Append waits for the database, and retryPause the time between attempts.
 	patience   = 10 * time.Second
@@ -45,7 +45,10 @@ type journal struct {
 	bytes int
 	// sealed and committed are numbers of records.
 	sealed, committed uint64
-	// routine counts the routine records since the latest commit began.
+	// spool may be nil, and unspooled is the number of the last record that it lacks.
+	spool     *spool
+	unspooled uint64
+	// routine counts the records since the latest commit began that nobody waits for.
 	routine int
 	// failure is that of the latest attempt, and progress is closed by the next that succeeds.
 	failure  error
@@ -68,14 +71,20 @@ func newJournal() *journal {
 // committed too. Should it give up waiting, the error wraps [authority.ErrUncertain],
 // and the record is still written once the database is back.
 //
-// Any other record is routine: it is committed with the next that is not, or after
-// 50 ms, so a replica that is killed can lose it. From a failed commit until one
-// succeeds, routine records are refused.
+// Any other record is routine, and Append returns once it is kept, as [DB.Keep] has it.
+// From a failed commit until one succeeds, routine records are refused.
 func (d *DB) Append(_ string, r *ledger.Record) error {
-	return d.journal.append(r, !r.MustSync() && r.Approval == "" && r.Dispatch == "")
+	routine := !r.MustSync() && r.Approval == "" && r.Dispatch == ""
+	if err := d.journal.append(r, routine); err != nil {
+		return err
+	} else if routine {
+		return d.Keep()
+	}
+	return d.Flush()
 }
 
-// AppendSoon is for gate.Options.AppendSoon. It takes any record for routine.
+// AppendSoon is for gate.Options.AppendSoon. It takes any record for routine, and does
+// not wait. Call [DB.Keep] or [DB.Flush] before anyone is told of the record.
 func (d *DB) AppendSoon(_ string, r *ledger.Record) error { return d.journal.append(r, true) }
 
 func (j *journal) append(r *ledger.Record, routine bool) error {
@@ -87,14 +96,11 @@ func (j *journal) append(r *ledger.Record, routine bool) error {
 	if j.bytes >= maxWaiting && !j.await(func() bool { return j.bytes < maxWaiting }) {
 		return refused(j.failure)
 	}
-	if err := j.add(r); err != nil {
-		return err
-	}
-	if routine {
+	err := j.add(r)
+	if routine && j.committed >= j.unspooled {
 		j.routine++
-		return nil
 	}
-	return j.flush()
+	return err
 }
 
 // refused is the error for a record that was not taken. Whatever is uncertain about the cause concerns others.
@@ -108,7 +114,15 @@ const errSlow authority.Error = "the database is too slow"
 func (d *DB) Flush() error {
 	d.journal.mu.Lock()
 	defer d.journal.mu.Unlock()
-	return d.journal.flush()
+	return d.journal.flush(d.journal.sealed)
+}
+
+// Keep returns once all that Append has taken would outlast this process: each record
+// is committed, or is in the spool and will be within 50 ms.
+func (d *DB) Keep() error {
+	d.journal.mu.Lock()
+	defer d.journal.mu.Unlock()
+	return d.journal.flush(d.journal.unspooled)
 }
 
 // Stats returns this replica's figures.
@@ -131,6 +145,15 @@ func (j *journal) close() {
 	j.closed = true
 }
 
+// release gives up the spool, once the journal is closed and nothing commits.
+func (j *journal) release() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s := j.spool
+	j.spool = nil
+	return s.close(j.committed == j.sealed)
+}
+
 // add, flush and await are called with the lock held.
 func (j *journal) add(r *ledger.Record) (err error) {
 	if j.closed {
@@ -150,14 +173,18 @@ func (j *journal) add(r *ledger.Record) (err error) {
 		signal(j.dirty)
 	}
 	b.last, j.sealed, j.bytes = r.Seq, r.Seq, j.bytes+len(b.lines)-size
+	// The first record tells whoever adopts the spool that this is its database.
+	if r.Seq == 1 || !j.spool.put(b.lines[size:], j.bytes) {
+		j.unspooled = r.Seq
+	}
 	if len(b.lines) >= batchBytes {
 		j.open = nil
 	}
 	return nil
 }
 
-func (j *journal) flush() error {
-	if last := j.sealed; !j.await(func() bool { return j.committed >= last }) {
+func (j *journal) flush(last uint64) error {
+	if j.committed < last && !j.await(func() bool { return j.committed >= last }) {
 		return fmt.Errorf("%w: %w", authority.ErrUncertain, refused(j.failure))
 	}
 	return nil

@@ -4,7 +4,7 @@
 //
 // The same SQL runs on the embedded store and on PostgreSQL. Replicas agree through
 // its transactions alone, and cache nothing. A method that changes something is
-// durable when it returns, except that [DB.Append] lets routine records follow.
+// durable when it returns, except that [DB.Append] may leave routine records in a spool.
 //
 // Errors wrap [authority.ErrNotFound] for what is absent, expired, revoked or used
 // up, [authority.ErrInvalid] for bad input, and [authority.ErrUnavailable] when the
@@ -27,6 +27,9 @@ import (
 type Options struct {
 	// Database is a postgres:// URL. Without one, the embedded store in the folder State is used.
 	Database, State string
+	// Spool, if set, is a folder that outlasts the process. Routine records wait there
+	// for their commit, so that nobody has to wait for it. Replicas may share one.
+	Spool string
 	// Retention, if set, is how long evidence is kept. See [DB.Prune].
 	Retention time.Duration
 	// Trouble, if set, is told of failures in the background, which are tried again.
@@ -69,9 +72,16 @@ func Open(ctx context.Context, o Options) (_ *DB, err error) {
 	if err != nil {
 		return nil, errors.Join(err, d.db.Close())
 	}
+	if o.Spool != "" {
+		// Without a spool a replica is slower, and loses nothing.
+		adopted := d.adoptSpools(ctx, o.Spool)
+		if d.journal.spool, err = createSpool(o.Spool, d.journal.name); errors.Join(adopted, err) != nil && !errors.Is(err, errors.ErrUnsupported) {
+			d.trouble(errors.Join(adopted, err))
+		}
+	}
 	ctx, d.stop = context.WithCancel(context.WithoutCancel(ctx))
 	d.workers.Go(func() { d.commitAlways(ctx) })
-	d.workers.Go(func() { d.tendAlways(ctx, o.Retention) })
+	d.workers.Go(func() { d.tendAlways(ctx, o) })
 	return d, nil
 }
 
@@ -81,7 +91,7 @@ func (d *DB) Close() error {
 	err := d.Flush()
 	d.stop()
 	d.workers.Wait()
-	return errors.Join(err, d.db.Close())
+	return errors.Join(err, d.journal.release(), d.db.Close())
 }
 
 // Authority returns the store of grants, approvals, budgets and dispatches. Its

@@ -28,6 +28,7 @@ func TestSuite(t *testing.T) {
 	tests := tableTests()
 	maps.Copy(tests, evidenceTests())
 	maps.Copy(tests, intakeTests())
+	maps.Copy(tests, spoolTests())
 	for _, engine := range []string{"sqlite", "postgres"} {
 		t.Run(engine, func(t *testing.T) {
 			var cluster *testenv.Postgres
@@ -45,9 +46,9 @@ func TestSuite(t *testing.T) {
 
 func empty(t testing.TB, cluster *testenv.Postgres) Options {
 	if cluster == nil {
-		return Options{State: t.TempDir()}
+		return Options{State: t.TempDir(), Spool: t.TempDir()}
 	}
-	return Options{Database: cluster.Schema(t)}
+	return Options{Database: cluster.Schema(t), Spool: t.TempDir()}
 }
 
 // open starts one more replica.
