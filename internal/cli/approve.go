@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/verge/verge/internal/authority"
+	"github.com/verge/verge/internal/gate"
 )
 
 func (a *app) approvalsCommand() *cobra.Command {
@@ -25,8 +26,14 @@ func (a *app) approvalsCommand() *cobra.Command {
 			if !enrolled && !a.json && !all && a.keyboard != nil && isTerminal(a.keyboard) && isTerminal(a.out.w) {
 				return a.openInbox(ctx, d)
 			}
-			approvals, err := d.Approvals(ctx, all)
-			for _, approval := range approvals {
+			var list gate.History
+			var err error
+			if all {
+				list, err = d.History(ctx)
+			} else {
+				list.Approvals, err = d.Approvals(ctx, false)
+			}
+			for _, approval := range list.Approvals {
 				if approval = listedApproval(approval); a.json {
 					a.out.object(approval)
 				} else {
@@ -36,7 +43,12 @@ func (a *app) approvalsCommand() *cobra.Command {
 					}
 				}
 			}
-			if len(approvals) == 0 && err == nil && !a.json {
+			switch {
+			case list.Capped && enrolled:
+				a.msg.line("These are from the team's latest %d requests. The server's evidence has any older ones.", authority.MaxHistory)
+			case list.Capped:
+				a.msg.line("These are the latest %d requests. 'verge log -n 0' has any older ones.", authority.MaxHistory)
+			case len(list.Approvals) == 0 && err == nil && !a.json:
 				a.msg.line("No call waits for approval.")
 			}
 			return err

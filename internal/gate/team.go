@@ -22,6 +22,9 @@ type TeamStore interface {
 	Confirm(ctx context.Context, under *config.Team) error
 	// Submit stands in for Prepare and Claim.
 	Submit(ctx context.Context, under *config.Team, p Petition) (authority.Result, error)
+	// History stands in for a list of all approvals. The cap is on the whole team's, so
+	// the length of one user's part does not show it.
+	History(ctx context.Context) (History, error)
 }
 
 // ErrOutdated means that a call must be decided again, under the policy just fetched.

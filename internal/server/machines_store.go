@@ -73,6 +73,7 @@ func (m machineStore) answer(ctx context.Context, q wire.Question) (a wire.Answe
 		a.Grants = slices.DeleteFunc(a.Grants, func(g authority.Grant) bool { return g.User != m.who.Name })
 	case wire.Approvals:
 		a.Approvals, err = m.store.Approvals(ctx, m.now, q.All)
+		a.Capped = q.All && len(a.Approvals) == authority.MaxHistory
 		a.Approvals = slices.DeleteFunc(a.Approvals, func(a authority.Approval) bool { return a.User != m.who.Name })
 	case wire.Dispatches:
 		if q.Filter == (wire.Filter{}) {

@@ -200,6 +200,12 @@ func (s *Store) Approvals(ctx context.Context, _ time.Time, all bool) ([]authori
 	return a.Approvals, err
 }
 
+// History implements [gate.TeamStore].
+func (s *Store) History(ctx context.Context) (gate.History, error) {
+	a, err := s.ask(ctx, wire.Question{Method: wire.Approvals, All: true})
+	return gate.History{Approvals: a.Approvals, Capped: a.Capped}, err
+}
+
 // Dispatches implements [authority.Store].
 func (s *Store) Dispatches(ctx context.Context, _ time.Time, filter authority.Filter) ([]authority.Dispatch, error) {
 	a, err := s.ask(ctx, wire.Question{Method: wire.Dispatches, Filter: wire.Filter(filter)})

@@ -153,6 +153,8 @@ type Answer struct {
 	Grants     []authority.Grant    `json:"grants,omitempty"`
 	Approvals  []authority.Approval `json:"approvals,omitempty"`
 	Dispatches []authority.Dispatch `json:"dispatches,omitempty"`
+	// Capped is set when Approvals was taken from only the team's latest [authority.MaxHistory].
+	Capped bool `json:"capped,omitzero"`
 }
 
 // Refusal is an error of the store. Kinds holds the text of each [authority.Error] in it.
