@@ -62,6 +62,8 @@ type Effect struct {
 	Checked bool `json:"-"`
 	// Stored is set when the content comes from git's history, not the file.
 	Stored bool `json:"-"`
+	// Optional is set when the program opens the file itself, and goes on if it cannot.
+	Optional bool `json:"-"`
 	// Downloaded is set when the code that runs comes from the network.
 	Downloaded bool `json:"-"`
 	// Remedy is a spelling of the call that would leave Target out.

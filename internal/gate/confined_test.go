@@ -18,6 +18,9 @@ func TestConfinedCallStopsOnlyForWhatIsNotMasked(t *testing.T) {
 		git.Dir, git.Env = m.project, []string{"HOME=" + m.places.Home}
 		must(t, git.Run())
 	}
+	m.write(t, "Makefile", "-include .env\ntest:\n\ttrue\nleak:\n\tcat .env\n")
+	m.write(t, "needs.mk", "include .env\ntest:\n\ttrue\n")
+	m.write(t, "baseline.mk", "sinclude baseline/.env.test\ntest:\n\ttrue\n")
 	m.write(t, "~/.config/verge/policy.yaml", "version: 1\nsandbox: {expose: {serve: [exposed/x.pem]}}\n")
 	m.settings(t, ".claude/settings.json", permissions{
 		Allow: []string{"Bash(git *)", "Bash(rsync *)"},
@@ -30,6 +33,12 @@ func TestConfinedCallStopsOnlyForWhatIsNotMasked(t *testing.T) {
 		"sh -c 'grep -r X a'":        true,
 		"git status && grep -r X a":  true,
 		"grep -r X untracked":        true,
+		"make test":                  true,
+		"timeout 60 make test":       true,
+		"make leak":                  false,
+		"make -f needs.mk test":      false,
+		"make -f baseline.mk test":   false,
+		"git stash && make test":     false,
 		"cat a/.env":                 false,
 		"grep -r X template":         false,
 		"grep -r X baseline":         false,

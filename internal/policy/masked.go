@@ -9,16 +9,16 @@ import (
 	"github.com/verge/verge/internal/tree"
 )
 
-// masked reports whether the call's sandbox will refuse this possible read, so
-// that nobody need be stopped for it. It claims less than the sandbox does: only
-// files of the project that no exemption could concern.
+// masked reports whether the call's sandbox will refuse this possible or optional
+// read, so that nobody need be stopped for it. It claims less than the sandbox does:
+// only files of the project that no exemption could concern.
 func (j *Judge) masked(e *action.Effect) bool {
-	if !j.call.Confined || e.Verb != action.Read || e.Certainty != action.Possible || e.Computed || e.Stored || e.Command == nil {
+	if !j.call.Confined || e.Verb != action.Read || e.Certainty != action.Possible && !e.Optional || e.Computed || e.Stored || e.Command == nil {
 		return false
 	}
 	// Any other program may have a daemon read for it, outside the sandbox.
 	for cmd := e.Command; cmd != nil; cmd = cmd.Parent {
-		if !cmd.Plain || cmd.Program == "git" {
+		if (!cmd.Plain || cmd.Program == "git") && (!e.Optional || cmd != e.Command) {
 			return false
 		}
 	}

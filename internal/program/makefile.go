@@ -111,7 +111,7 @@ func (m *makefile) read(text, file string) {
 			lines, open = lines[end+1:], nil
 		case !active():
 		case keyword == "include" || keyword == "-include" || keyword == "sinclude":
-			m.include(m.expand(rest, file))
+			m.include(m.expand(rest, file), keyword != "include")
 			open = nil
 		case m.assign(line, file):
 			open = nil
@@ -206,9 +206,13 @@ func (m *makefile) holds(keyword, test string) bool {
 	return (left == right) == (keyword == "ifeq" || keyword == "ifndef")
 }
 
-func (m *makefile) include(names string) {
+func (m *makefile) include(names string, optional bool) {
+	load := m.run.World.Text
+	if optional {
+		load = m.run.World.OptionalText
+	}
 	for _, name := range m.wildcard(makeUnmark(names), true) {
-		if text, ok := m.run.World.Text(m.run.Dir, name); ok {
+		if text, ok := load(m.run.Dir, name); ok {
 			m.read(text, m.run.Abs(name))
 		}
 	}

@@ -23,6 +23,8 @@ type World interface {
 	// Text returns the content of a script or manifest. It reports false when
 	// there is none, and when policy denies reading it.
 	Text(dir, name string) (string, bool)
+	// OptionalText is Text for a file that the program can do without.
+	OptionalText(dir, name string) (string, bool)
 	// Make records what the command leaves at a path.
 	Make(dir, name string, node tree.Node)
 
@@ -60,6 +62,8 @@ type Use struct {
 	Guess bool
 	// Stored says that the content comes from git's history.
 	Stored bool
+	// Optional says that the program opens the file itself, and goes on if it cannot.
+	Optional bool
 	// Through is the option, variable or embedded program that names the path.
 	// It is empty for an operand.
 	Through string

@@ -39,7 +39,7 @@ func (s Site) possible() Site {
 
 func (s Site) effect(use program.Use) action.Effect {
 	e := s.Effect
-	e.Verb, e.Access, e.Stored, e.Through = use.Verb, use.Access, use.Stored, use.Through
+	e.Verb, e.Access, e.Stored, e.Optional, e.Through = use.Verb, use.Access, use.Stored, use.Optional, use.Through
 	if use.Through != "" && e.Origin == action.Ordinary {
 		e.Origin, e.Checked = action.Option, false
 	}

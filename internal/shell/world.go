@@ -94,14 +94,18 @@ func (w *world) Sweep(s program.Sweep) {
 	w.Recorder.Sweep(w.site(s.Selection.Dir), s)
 }
 
-func (w *world) Text(dir, name string) (string, bool) {
+func (w *world) Text(dir, name string) (string, bool) { return w.load(dir, name, false) }
+
+func (w *world) OptionalText(dir, name string) (string, bool) { return w.load(dir, name, true) }
+
+func (w *world) load(dir, name string, optional bool) (string, bool) {
 	abs := reach.Abs(dir, name)
 	if !word.Known(abs) {
 		return "", false
 	}
 	text, ok := w.Recorder.Text(abs)
 	if !ok && w.Withheld(abs) {
-		w.Touch(dir, program.Use{Verb: action.Read, Path: name})
+		w.Touch(dir, program.Use{Verb: action.Read, Path: name, Optional: optional})
 	}
 	w.spend(1 + len(text)/256)
 	return w.Unfold(text), ok

@@ -110,6 +110,7 @@ func (r *rehearsal) Sweep(s program.Sweep) {
 func (r *rehearsal) Make(string, string, tree.Node) {}
 
 func (r *rehearsal) Text(string, string) (string, bool)             { return r.unknown(), false }
+func (r *rehearsal) OptionalText(string, string) (string, bool)     { return r.unknown(), false }
 func (r *rehearsal) Start(program.Child) string                     { return r.unknown() }
 func (r *rehearsal) Contents(string, string) string                 { return "" }
 func (r *rehearsal) Members(*tree.Selection, bool) string           { return "" }
