@@ -42,6 +42,9 @@ func (g *Gate) Explain(call action.Call, d action.Decision) string {
 	if len(remedies) == 0 && d.Verdict == action.Deny {
 		remedies = []string{"The rule holds for any other way of doing this too. Go on without it, or ask the user."}
 	}
+	if d.Verdict == action.Deny && len(d.Reasons) > 0 && byWildcard(d.Reasons[0].Effect) {
+		remedies = append(remedies, "A wildcard takes this in. If you were after the other paths, name them instead.")
+	}
 	return strings.Join(slices.Concat(lines, remedies, g.WaysOut(d)), "\n")
 }
 

@@ -73,7 +73,11 @@ func (j *Judge) findCover(req *Request, e *action.Effect) action.Reason {
 	case beyondTheTool(e, r):
 		return say(action.Ask, e, e.Through+". Only a rule with \"operation: write\" allows that")
 	case e.Origin == action.Injected && (r == nil || !j.spells(r, e)):
-		return say(action.Ask, e, e.Through+" makes the command run other code, which no rule covers")
+		reason := say(action.Ask, e, e.Through+" makes the command run other code, which no rule covers")
+		if e.Through == "PATH" {
+			reason.Remedy = "Leave PATH as it is, with no activate script, and start the program by its path, such as .venv/bin/pytest. A rule can allow that."
+		}
+		return reason
 	case r != nil && (!e.Computed || e.Verb != action.Execute || r.kind == onTool):
 		return r.reason(action.Allow, e, "")
 	case e.Certainty == action.Unknown && req.Line != "":
