@@ -26,7 +26,7 @@ var fileTools = []Spec{
 			-N|--no-pad -0|--print0 -r|--raw -E -F|--separator= -e|--exclude= -f|--files-from=read -m|--magic-file=read:rule`,
 	},
 	{
-		Name: "du|gdu", Plain: true, Style: coreutil, Args: "list...=.",
+		Name: "du|gdu", Plain: true, Style: coreutil, Describe: filesUsage,
 		Flags: `-s|--summarize -h|--human-readable -a|--all -c|--total -d|--max-depth= -k -m -g -b|--bytes -A|--apparent-size -x|--one-file-system
 			-L|--dereference -H|-D|--dereference-args -P|--no-dereference -S|--separate-dirs -l|--count-links -0|--null -B|--block-size=
 			-t|--threshold= --si --inodes --time?= --exclude= -I= -X|--exclude-from=read --files0-from=read:rule`,
@@ -119,4 +119,18 @@ var fileTools = []Spec{
 	{Name: "mknod", Style: coreutil, Args: "write text...", Flags: "-m|--mode="},
 	{Name: "rename", Style: Lenient, Args: "text edit..."},
 	{Name: "ditto", Style: Lenient, Args: "readall... writeall"},
+}
+
+// filesUsage describes du, whose summary gives a folder's size and none of its names.
+func filesUsage(r *Run) {
+	role := List
+	if r.Has("-s") {
+		role = Stat
+	}
+	if len(r.Operands) == 0 {
+		r.Use(role, ".")
+	}
+	for _, name := range r.Operands {
+		r.Use(role, name)
+	}
 }

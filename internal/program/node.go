@@ -43,10 +43,11 @@ var nodeTools = []Spec{
 				{Name: "ls|list|l get", Style: Lenient},
 			}},
 			{Name: "config|c", Style: Lenient, Subs: []Spec{{Name: "set delete|rm|del edit fix get list|ls", Style: Lenient}}},
+			{Name: "pkg", Style: Lenient, Subs: []Spec{{Name: "get set delete fix", Style: Lenient}}},
 			{Name: "set", Means: "config set"},
 			{Name: "get", Means: "config get"},
 			{Name: "ls|list|la|ll view|v|info|show explain|why init|create|innit link|ln dedupe|ddp rebuild|rb search|s|se|find login|adduser|add-user", Style: Lenient, Flags: "-a|--all --omit="},
-			{Name: "audit outdated prune root prefix fund cache pkg query whoami ping doctor help diff logout", Style: Lenient, Flags: "--audit-level= --omit="},
+			{Name: "audit outdated prune root prefix fund cache query whoami ping doctor help diff logout", Style: Lenient, Flags: "--audit-level= --omit="},
 		},
 	},
 	{

@@ -27,7 +27,8 @@ var pythonTools = []Spec{
 		Flags:   "-q|--quiet:neutral -v|--verbose:neutral --disable-pip-version-check:neutral --no-input --isolated --python=code --log=write --cache-dir=write --proxy=url --timeout= --retries= -V|--version:info",
 		Subs: []Spec{
 			{Name: "install download wheel uninstall", Style: Lenient, Flags: pipFlags, Describe: toolFetches},
-			{Name: "list show freeze check config cache index inspect", Style: Lenient, Flags: "--format= --editor=shell"},
+			{Name: "list show freeze check cache index inspect", Style: Lenient, Flags: "--format="},
+			{Name: "config", Style: Lenient, Flags: "--editor=shell"},
 		},
 	},
 	{

@@ -47,6 +47,7 @@ func TestNarrowestRule(t *testing.T) {
 		{"python3 -m pytest a\npython3 -m pytest b", "Bash(python3 -m pytest *)"},
 		{"python3 tools/a.py\npython3 tools/a.py x", "Bash(python3 tools/a.py x)\nBash(python3 tools/a.py)"},
 		{"make check\nmake check V=1", "Bash(make check V=1)\nBash(make check)"},
+		{"npm pkg get version\nnpm pkg get name", "Bash(npm pkg get *)"},
 		{"gh pr view 12", "Bash(gh pr view *)"},
 		{"tracker show a\ntracker show b", "Bash(tracker show *)"},
 		{"mkdir -p a\nmkdir b", "Bash(mkdir *)"},
