@@ -48,7 +48,7 @@ func (f *fitting) mentions(names, text string) bool {
 
 func (f *fitting) check(command string) action.Decision {
 	call := gate.ShellCall(command, f.read.Root)
-	call.Mode = action.ModeDefault
+	call.Mode, call.Confined = action.ModeDefault, true // a starter comes with the sandbox
 	return f.gate.Check(call)
 }
 

@@ -139,3 +139,17 @@ func TestBrokenManifestsEarnNoAllow(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestMakefileThatLoadsDotenvAndRunsAShell(t *testing.T) {
+	dir := t.TempDir()
+	makefile := "-include .env\nVERSION := $(shell git describe)\nall: build\nbuild:\n\tgo build ./...\ncheck: build\ndeploy:\n\t./deploy\n"
+	must(t, txtar.Write(&txtar.Archive{Files: []txtar.File{{Name: "Makefile", Data: []byte(makefile)}, {Name: ".env"}}}, dir))
+	policy := For(dir, audit.Laptop)
+	onMake := func(rules []string) string {
+		return strings.Join(slices.DeleteFunc(rules, func(rule string) bool { return !strings.Contains(rule, "make") }), " ")
+	}
+	rules := policy.Settings.Permissions
+	if allow, ask := onMake(rules.Allow), onMake(rules.Ask); allow != "Bash(make build) Bash(make check)" || ask != "Bash(make deploy *)" || len(policy.Notes) > 0 {
+		t.Errorf("allow %s, ask %s, notes %q", allow, ask, policy.Notes)
+	}
+}

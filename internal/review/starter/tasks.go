@@ -8,6 +8,7 @@ import (
 
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/glob"
+	"github.com/verge/verge/internal/review/example"
 	"github.com/verge/verge/internal/review/scripts"
 )
 
@@ -69,10 +70,15 @@ func (f *fitting) nodeManager() string {
 }
 
 func (f *fitting) addRunner(r runner) {
+	// Some code runs whichever task is named, as a makefile's $(shell) does, and shows no task to exist.
+	always := scripts.Started(f.set, strings.Fields(r.start+" "+example.Placeholder))
+	own := func(s scripts.Script) bool {
+		return s.Task != "" && !slices.ContainsFunc(always, func(other scripts.Script) bool { return other.Name() == s.Name() })
+	}
 	for _, name := range f.taskNames(r) {
 		spellings := []string{r.start + " " + name}
 		started := scripts.Started(f.set, strings.Fields(spellings[0]))
-		if !slices.ContainsFunc(started, func(s scripts.Script) bool { return s.Task != "" }) {
+		if !slices.ContainsFunc(started, own) {
 			continue
 		}
 		if r.short != "" && (r.short != "npm" || name == "test") {
