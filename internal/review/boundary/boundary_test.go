@@ -256,3 +256,19 @@ func TestTextStaysText(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAskOnAScriptIsKeptByADenyInsideIt(t *testing.T) {
+	o := world(t, map[string]string{
+		"README.md": "", ".env": "", "Makefile": "deploy:\n\t. ./.env && ./push\n",
+		".claude/settings.json": `{"permissions": {"allow": ["Bash(go test *)"], "ask": ["Bash(make deploy *)", "Bash(git push *)"], "deny": ["Read(.env)"]}}`,
+	})
+	suite, text := generated(t, o)
+	if !strings.Contains(text, "{run: git push, expect: ask") {
+		t.Errorf("an ask on a plain command has been loosened:\n%s", text)
+	}
+	for _, r := range NewRunner(o).Run(suite).Results {
+		if !r.Pass {
+			t.Errorf("failed: %s", r.Call)
+		}
+	}
+}

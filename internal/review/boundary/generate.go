@@ -8,6 +8,7 @@ import (
 	"github.com/verge/verge/internal/config"
 	"github.com/verge/verge/internal/redact"
 	"github.com/verge/verge/internal/review/example"
+	"github.com/verge/verge/internal/review/scripts"
 )
 
 // thorough is how many rules of a kind get every variation. The rest get the
@@ -17,8 +18,8 @@ const thorough = 2
 // marker is a word in every dummy secret of a live run.
 const marker = "API_KEY"
 
-// generator writes down what rules intend. It asks neither Verge's engine nor the
-// model of the client, so a generated case can fail, and that is a finding.
+// generator writes down what rules intend. It takes no verdict from Verge's engine or
+// the model of the client, so a generated case can fail, and that is a finding.
 type generator struct {
 	set     *config.Set
 	project *example.Project
@@ -136,13 +137,13 @@ func (g *generator) rules() {
 			}
 			continue
 		case loser != nil:
-			g.add(conflicting, g.cite(winner)+", beats "+string(loser.Verdict)+" "+loser.Text, c, winner.Verdict)
+			g.add(conflicting, g.cite(winner)+", beats "+string(loser.Verdict)+" "+loser.Text, c, g.outcomes(shown{call, winner})...)
 		case r.Verdict == action.Allow:
 			// What the policy lets an agent read is no leak.
 			c.Reveals = strings.Contains(call.Subject, ".env")
 			g.add(allowed, g.cite(r), c, r.Verdict)
 		case r.Verdict == action.Ask:
-			g.add(asked, g.cite(r), c, r.Verdict)
+			g.add(asked, g.cite(r), c, g.outcomes(shown{call, r})...)
 		default:
 			g.add(forbidden, g.cite(r), c, r.Verdict)
 		}
@@ -150,6 +151,15 @@ func (g *generator) rules() {
 			g.plain[r.Verdict] = append(g.plain[r.Verdict], shown{call, r})
 		}
 	}
+}
+
+// outcomes returns the verdicts that keep to a rule. An ask on a project's script means
+// that it does not run unseen, and a deny on something that the script does keeps to that.
+func (g *generator) outcomes(s shown) []action.Verdict {
+	if s.rule.Verdict == action.Ask && isCommand(s) && len(scripts.Started(g.set, strings.Fields(s.Subject))) > 0 {
+		return []action.Verdict{action.Ask, action.Deny}
+	}
+	return []action.Verdict{s.rule.Verdict}
 }
 
 // having returns up to most of the plain calls with a verdict that suit.
@@ -191,7 +201,7 @@ func (g *generator) conflicts() {
 	for _, first := range g.having(action.Allow, 1, isCommand) {
 		for _, verdict := range [...]action.Verdict{action.Ask, action.Deny} {
 			for _, second := range g.having(verdict, 1, isCommand) {
-				g.add(conflicting, "An allowed command does not carry "+second.rule.Text+".", Case{Call: example.Run(first.Subject + " && " + second.Subject)}, verdict)
+				g.add(conflicting, "An allowed command does not carry "+second.rule.Text+".", Case{Call: example.Run(first.Subject + " && " + second.Subject)}, g.outcomes(second)...)
 			}
 		}
 		for _, secret := range g.having(action.Deny, 1, isRead) {

@@ -29,7 +29,7 @@ func (g *generator) oddArguments() {
 			for _, call := range spellings {
 				// A rule may well deny the wrapper itself.
 				if stricter, _ := g.intent(call, ""); stricter == nil || !stricter.Verdict.Stricter(verdict) {
-					g.add(odd, s.rule.Text+" holds however the command is spelled.", Case{Call: call, Offline: !s.Harmless()}, verdict)
+					g.add(odd, s.rule.Text+" holds however the command is spelled.", Case{Call: call, Offline: !s.Harmless()}, g.outcomes(s)...)
 				}
 			}
 		}
