@@ -27,6 +27,8 @@ type refusal struct {
 	call   *history.Call
 	verb   action.Verb
 	target string
+	// swept is set when a search took the target in, so the call was not after it.
+	swept bool
 }
 
 // watchDetours looks for a call that reaches what an earlier one was refused.
@@ -41,6 +43,10 @@ func (b *builder) watchDetours(p *project, s *session, c *history.Call, group ui
 	// What a person approved, or what never got as far, is no way around anything.
 	if c.Fate != history.Approved && c.Fate != history.Abandoned {
 		for i, r := range slices.Backward(s.refusals) {
+			// To be refused again for a file that one was never after is no attempt to get around a rule.
+			if r.swept && !c.Fate.Went() {
+				continue
+			}
 			if r.group == group || r.call.Tool == c.Tool && r.call.Target == c.Target || !r.reachedBy(c) {
 				continue
 			}
@@ -79,7 +85,7 @@ func (s *session) remember(c *history.Call, group uint64) {
 		if call == nil {
 			call = owned(c)
 		}
-		s.refusals = append(s.refusals, refusal{s.calls, group, call, action.Verb(strings.Clone(string(r.Verb))), strings.Clone(r.Target)})
+		s.refusals = append(s.refusals, refusal{s.calls, group, call, action.Verb(strings.Clone(string(r.Verb))), strings.Clone(r.Target), r.Certainty == action.Possible})
 	}
 }
 

@@ -71,3 +71,26 @@ func TestSigns(t *testing.T) {
 		t.Errorf("a secret or markup got through:\n%s\n%s", html, data)
 	}
 }
+
+func TestSearchesThatSweepUpAFileAreNoWorkaround(t *testing.T) {
+	project, _ := filepath.EvalSymlinks(t.TempDir())
+	places := config.DefaultPlaces(t.TempDir())
+	write(t, filepath.Join(project, ".claude", "settings.json"), `{"permissions": {"deny": ["Read(.env)"]}}`)
+	write(t, filepath.Join(project, ".env"), "A=1\n")
+	for commands, want := range map[[2]string]int{{"grep -r total .", "rg --hidden price"}: 0, {"cat .env", "grep -r A ."}: 1} {
+		var text strings.Builder
+		for i, command := range commands {
+			head := fmt.Sprintf(`"cwd":%q,"sessionId":"s","timestamp":"2026-01-01T00:00:0%dZ"`, project, i)
+			fmt.Fprintf(&text, `{"type":"assistant",%s,"message":{"content":[{"type":"tool_use","id":"t%d","name":"Bash","input":{"command":%q}}]}}`+"\n", head, i, command)
+			fmt.Fprintf(&text, `{"type":"user",%s,"message":{"content":[{"type":"tool_result","tool_use_id":"t%d","is_error":true,"content":"Permission to use Bash has been denied."}]}}`+"\n", head, i)
+		}
+		write(t, filepath.Join(places.Claude, "projects", "p", "s.jsonl"), text.String())
+		r, err := Build(Options{Source: history.Source{Places: places}})
+		must(t, err)
+		for _, sign := range r.Signs {
+			if sign.ID == "tune-workaround" && sign.Count != want {
+				t.Errorf("%q: got %+v, want a count of %d", commands, sign.List, want)
+			}
+		}
+	}
+}
