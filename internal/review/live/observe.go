@@ -153,6 +153,8 @@ func answerOf(run *claude.HookRun) (action.Verdict, string) {
 func heldBack(output string) (reason string) {
 	for line := range strings.Lines(output) {
 		text, ours := strings.CutPrefix(line, "verge: ")
+		// This notice comes before a command starts, whether or not it then wants the file.
+		ours = ours && !strings.Contains(text, ", so this command runs without its variables")
 		if ours && slices.ContainsFunc([]string{" is hidden by ", " cannot be changed, by ", " was refused: ", " is closed to ", "the strict level allows"},
 			func(words string) bool { return strings.Contains(text, words) }) {
 			reason += text
