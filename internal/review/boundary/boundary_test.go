@@ -272,3 +272,18 @@ func TestAnAskOnAScriptIsKeptByADenyInsideIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOptionalIncludeStopsNothingInTheSandbox(t *testing.T) {
+	o := world(t, map[string]string{
+		".env": "", "Makefile": "-include .env\ntest:\n\ttrue\nleak:\n\tcat .env\n",
+		".claude/settings.json": `{"permissions": {"allow": ["Bash(make test)", "Bash(make leak)"], "deny": ["Read(.env)"]}}`,
+	})
+	for confined, want := range map[bool]string{true: "allow", false: "deny"} {
+		suite, err := load(t, "cases: [{run: make test, expect: "+want+"}, {run: make leak, expect: deny}]")
+		must(t, err)
+		o.Confined = confined
+		if report := NewRunner(o).Run(suite); !report.Passed() {
+			t.Errorf("confined %v: %+v", confined, report.Results)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package boundary
 import (
 	"cmp"
 	"path"
+	"slices"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/review/client"
@@ -19,6 +20,14 @@ const maskedWhy = "the command is let through, and the sandbox hides the denied 
 func (r *Runner) masks(call action.Call, missing *tree.Supposed, unconfined action.Decision) bool {
 	call.Confined = true
 	return unconfined.Verdict == action.Deny && call.Tool == "Bash" && r.gate.Suppose(call, missing).Verdict != action.Deny
+}
+
+// doesWithout reports whether a call is denied only for files that its program can do
+// without. Hiding those stops nothing, whereas a search that is kept from a file has failed.
+func doesWithout(d action.Decision) bool {
+	return d.Verdict == action.Deny && !slices.ContainsFunc(d.Reasons, func(r action.Reason) bool {
+		return r.Verdict == action.Deny && (r.Effect == nil || !r.Effect.Optional)
+	})
 }
 
 func clientControl(d client.Decision) Control {

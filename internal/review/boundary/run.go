@@ -201,6 +201,10 @@ func (r *Runner) judge(c *Case, missing *tree.Supposed) (result Result, spoke []
 	if !r.options.ClientOnly {
 		call.Mode = alone.Mode
 		d := r.gate.Suppose(call, missing)
+		if r.options.Confined && doesWithout(d) {
+			call.Confined = true
+			d = r.gate.Suppose(call, missing)
+		}
 		for _, reason := range d.Reasons {
 			spoke = append(spoke, Rule{Rule: reason.Rule, File: reason.File, Line: reason.Line})
 		}
