@@ -29,8 +29,13 @@ import (
 
 const (
 	// These programs and subcommands run none of the project's own code, or none that wants its variables.
-	toolPrograms = "git gh curl wget ssh scp rsync pip ruff mypy black flake8 pyright eslint prettier tsc golangci-lint verge"
-	toolSubs     = "ls list install ci add remove uninstall update outdated audit view why explain sync lock tree show mod get vet fmt doc clippy"
+	toolPrograms = "git gh curl wget ssh scp rsync pip ruff mypy black flake8 pyright eslint prettier tsc golangci-lint verge env printenv"
+	toolSubs     = "ls list install ci add remove uninstall update outdated audit view why explain sync lock tree show mod get vet fmt doc clippy pkg config pack"
+	// Tasks and Python modules of these names are taken for such tools too.
+	toolTasks   = "lint format fmt typecheck type-check clean"
+	toolModules = "py_compile compileall json.tool venv"
+	// A test runner wants the same variables whichever tests it is given.
+	testRunners = "pytest vitest jest mocha rspec"
 
 	// The notices already given are this header, and a digest on each line.
 	toldHeader = "verge-told 1\n"
@@ -64,26 +69,78 @@ func (l *launch) giveNotice(p *plan) {
 			return
 		}
 	}
-	at := slices.IndexFunc(effects, runsProjectCode)
-	if files = slices.DeleteFunc(files, func(f limit) bool { return !isDotenv(f.Path) }); at < 0 || len(files) == 0 {
+	code, cmd := projectCode(effects)
+	if files = slices.DeleteFunc(files, func(f limit) bool { return !isDotenv(f.Path) }); code == nil || len(files) == 0 {
 		return
 	}
-	cmd := effects[at].Command
 	dir := view.Real(cmd.Dir)
 	// A loader looks in the working folder first, and for the plainest name.
 	away := func(f limit) int {
 		return slices.Index([]bool{path.Dir(f.Path) == dir, tree.Within(dir, path.Dir(f.Path)), true}, true)
 	}
 	file := slices.MinFunc(files, func(a, b limit) int { return cmp.Or(away(a)-away(b), len(a.Path)-len(b.Path)) })
-	if l.firstTime(file.Path, cmd.Program, cmd.Sub, cmd.Operands[:min(len(cmd.Operands), 1)]) {
+	subject := code.Operands[:min(len(code.Operands), 1)]
+	if glob.Among(testRunners, code.Program) || slices.Contains(code.Sub, "test") || isInline(code) {
+		subject = nil
+	}
+	if l.firstTime(file.Path, code.Program, code.Sub, subject) {
 		l.Report("verge: " + l.explainDotenv(file, strings.TrimPrefix(file.Path, p.project+"/"), cmd))
 	}
 }
 
-func runsProjectCode(e action.Effect) bool {
-	cmd := e.Command
-	return e.Verb == action.Execute && cmd != nil && !cmd.Plain && !glob.Among(toolPrograms, cmd.Program) &&
-		(len(cmd.Sub) == 0 || !glob.Among(toolSubs, cmd.Sub[0]))
+// projectCode returns the first command that may run the project's code, and that
+// command as the line writes it, with any launcher such as npx or "python -m".
+func projectCode(effects []action.Effect) (code, written *action.Command) {
+	launchers := map[*action.Command]bool{}
+	for _, e := range effects {
+		if e.Verb == action.Execute && e.Command != nil && e.Command.Parent != nil && !isInline(e.Command.Parent) {
+			launchers[e.Command.Parent] = true
+		}
+	}
+	for _, e := range effects {
+		if e.Verb != action.Execute || e.Command == nil || e.Command.Plain || launchers[e.Command] || isTool(e.Command) {
+			continue
+		}
+		// With no script in sight, "pnpm lint" seems to start a program of that name.
+		if parent := e.Command.Parent; parent != nil && glob.Among("pnpm yarn bun", parent.Program) && isTool(parent) {
+			continue
+		}
+		for cmd := e.Command; cmd != nil; cmd = cmd.Parent {
+			if !cmd.Plain {
+				written = cmd
+			}
+		}
+		return e.Command, written
+	}
+	return nil, nil
+}
+
+func isTool(cmd *action.Command) bool {
+	if glob.Among(toolPrograms, cmd.Program) || len(cmd.Sub) > 0 && glob.Among(toolSubs, cmd.Sub[0]) {
+		return true
+	}
+	otherTask := func(name string) bool {
+		kind, _, _ := strings.Cut(name, ":")
+		return !glob.Among(toolTasks, kind)
+	}
+	switch words := cmd.Words; cmd.Program {
+	case "go":
+		return len(cmd.Sub) == 0 || !glob.Among("run test generate", cmd.Sub[0])
+	case "source", ".":
+		return len(words) > 1 && path.Base(words[1]) == "activate"
+	case "python":
+		return len(words) > 2 && words[1] == "-m" && glob.Among(toolModules, words[2])
+	case "make", "just", "task":
+		return len(cmd.Operands) > 0 && !slices.ContainsFunc(cmd.Operands, otherTask)
+	case "npm", "pnpm", "yarn", "bun":
+		return len(cmd.Operands) > 0 && !otherTask(cmd.Operands[0])
+	}
+	return false
+}
+
+// isInline reports whether an interpreter gets its code from the command line or its input.
+func isInline(cmd *action.Command) bool {
+	return glob.Among("python node ruby perl bun", cmd.Program) && (len(cmd.Words) == 1 || glob.Among("- -c -e -p --eval --print", cmd.Words[1]))
 }
 
 func isDotenv(name string) bool {
@@ -94,7 +151,10 @@ func isDotenv(name string) bool {
 
 func (l *launch) explainDotenv(file limit, name string, cmd *action.Command) string {
 	way := "list it under sandbox.expose"
-	if text := word.Join(cmd.Words); len(text) <= maxQuoted && word.Known(strings.Join(cmd.Words, " ")) {
+	if isInline(cmd) {
+		// An entry for "python -" would hand the file to any code at all.
+		way = "list a script with this code under sandbox.expose"
+	} else if text := word.Join(cmd.Words); len(text) <= maxQuoted && word.Known(strings.Join(cmd.Words, " ")) {
 		way = fmt.Sprintf("add expose: {%q: [%q]} under sandbox", text, name)
 	}
 	if file.managed {
