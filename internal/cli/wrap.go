@@ -66,7 +66,10 @@ func (a *app) showServers(w workspace, plan *setup.ServerPlan) *printer {
 			}
 			detail = strings.TrimPrefix(detail+": "+redact.Text(launch), ": ")
 		}
-		out.line("  %-7s  %s (%s)  %s", c.Action, bold.of(c.Name), place, dim.of(detail))
+		if out.text("  %-7s  %s (%s)", c.Action, bold.of(c.Name), place); detail != "" {
+			out.text("  %s", dim.of(detail))
+		}
+		out.line("")
 	}
 	out.line("")
 	return out
