@@ -26,6 +26,8 @@ type Writer struct {
 	spare room
 	// due is set while a flush is on its way.
 	due bool
+	// hurried is when AppendSoon was last called.
+	hurried time.Time
 
 	// writing guards all below.
 	writing    sync.Mutex
@@ -105,13 +107,16 @@ func (w *Writer) Append(stateDir string, r *Record) error {
 }
 
 // AppendSoon is for a record that nothing waits for, and which the caller leaves
-// alone from then on. It goes with the next one, or after 5 ms, or at Close, so a
-// process that is killed can lose it. A failure to write it goes to Lost. Without
-// Lost, and for a record that must be durable, this is Append.
+// alone from then on. Within 5 ms of another such record, it goes with the next one,
+// or after 5 ms, or at Close, so a process that is killed can lose it. A failure to
+// write it then goes to Lost. Otherwise, without Lost, and for a record that must be
+// durable, this is Append.
 func (w *Writer) AppendSoon(stateDir string, r *Record) error {
 	var b *batch
+	now := time.Now()
 	w.mu.Lock()
-	if w.Lost != nil && !r.durable() && (w.next == nil || len(w.next.late) < maxLate) {
+	burst := now.Sub(w.hurried) < soon
+	if w.hurried = now; burst && w.Lost != nil && !r.durable() && (w.next == nil || len(w.next.late) < maxLate) {
 		b = w.join(stateDir, r)
 	}
 	if b != nil {

@@ -66,30 +66,37 @@ func TestAppendSoon(t *testing.T) {
 		report, err := Verify(state)
 		return err == nil && len(report.Faults) == 0 && report.Records == want
 	}
-	add(w.AppendSoon, KindReceipt)
-	if add(w.Append, KindDecision); !holds(2) {
+	inBurst := func(state string, r *Record) error {
+		w.hurried = time.Now().Add(time.Hour)
+		return w.AppendSoon(state, r)
+	}
+	if add(w.AppendSoon, KindReceipt); !holds(1) {
+		t.Error("a record waited outside a burst")
+	}
+	add(inBurst, KindReceipt)
+	if add(w.Append, KindDecision); !holds(3) {
 		t.Error("a record overtook one that waited")
 	}
-	if add(w.AppendSoon, KindIntent); !holds(3) {
+	if add(inBurst, KindIntent); !holds(4) {
 		t.Error("a durable record waited")
 	}
-	add(w.AppendSoon, KindReceipt)
-	for start := time.Now(); !holds(4); time.Sleep(soon) {
+	add(inBurst, KindReceipt)
+	for start := time.Now(); !holds(5); time.Sleep(soon) {
 		if time.Since(start) > time.Minute {
 			t.Fatal("a record without company was never written")
 		}
 	}
 	for range 3 * maxLate {
-		add(w.AppendSoon, KindReceipt)
+		add(inBurst, KindReceipt)
 	}
-	if w.Close(); !holds(4 + 3*maxLate) {
+	if w.Close(); !holds(5 + 3*maxLate) {
 		t.Error("Close left records unwritten")
 	}
 
 	if err := errors.Join(os.Remove(Path(state)), os.Mkdir(Path(state), 0o700)); err != nil {
 		t.Fatal(err)
 	}
-	add(w.AppendSoon, KindReceipt)
+	add(inBurst, KindReceipt)
 	if w.Close(); len(lost) == 0 {
 		t.Error("a record was lost without a word")
 	}
