@@ -35,7 +35,7 @@ allow: [mcp__echo__write]
 `
 
 // benchGateway times the gateway, evidence on, beside no proxy, a relay that reads
-// nothing, and supergateway. That has no stdio on both sides, so it and the gateway
+// nothing, one that also keeps the records, and supergateway. That has no stdio on both sides, so it and the gateway
 // also take a stdio client to an HTTP server. All of it is done with each pair of
 // ends, and the targets are judged with the pair that they were set for.
 func benchGateway(rounds, calls int) error {
@@ -63,6 +63,7 @@ func benchGateway(rounds, calls int) error {
 		for _, argv := range [][]string{
 			{"direct", self, "gateway", "server", e.name},
 			{"raw relay", self, "gateway", "relay", e.name},
+			{"relay that keeps the records", self, "gateway", "recorder", e.name},
 			gateway("verge", "--", self, "gateway", "server", e.name),
 			gateway("verge, to HTTP", "--upstream", echo.URL),
 			{"supergateway, to HTTP", node, "--no-warnings", filepath.Join(peers, "node_modules/supergateway/dist/index.js"), "--streamableHttp", echo.URL, "--logLevel", "none"},
@@ -109,7 +110,7 @@ func benchGateway(rounds, calls int) error {
 
 // compare prints the routes between one pair of ends, and judges them if those decode.
 func compare(routes []*route, diskSync float64, calls int) error {
-	direct, relay, verge := routes[0], routes[1], routes[2]
+	direct, relay, verge := routes[0], routes[1], routes[3]
 	var t table
 	fmt.Fprintf(&t, "%s\tRead, ms\tp99\tWrite, ms\tp99\t1 MiB, ms\tp99\tReads a second, %d callers\n", direct.title, callers)
 	for _, r := range routes {
@@ -154,9 +155,10 @@ func (r *route) figure(measure string) float64 { return middle(r.figures[measure
 
 func middle(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// measure takes one round's figures, each for a fixed time.
+// measure takes one round's figures, each for a fixed time. Rounds are short and many,
+// since a call's time halves or doubles when the kernel moves a process to another core.
 func (r *route) measure(keep bool) error {
-	const span = 150 * time.Millisecond
+	const span = 60 * time.Millisecond
 	figures := map[string]float64{}
 	for _, tool := range echoTools {
 		var times []float64

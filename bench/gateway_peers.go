@@ -3,37 +3,88 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/gate"
+	"github.com/verge/verge/internal/ledger"
 )
 
-// rawRelay copies whole lines to and from an echo server, and reads none of them.
-func rawRelay(e ends) error {
+// relay stands between its client and an echo server, and has each direction copied.
+func relay(e ends, requests, answers func(to io.Writer, from *bufio.Reader) error) error {
 	server := exec.Command(os.Args[0], "gateway", "server", e.name)
 	in, out, err := startPiped(server)
 	if err != nil {
 		return err
 	}
-	relay := func(to io.WriteCloser, from io.Reader) {
+	pump := func(step func(io.Writer, *bufio.Reader) error, to io.WriteCloser, from io.Reader) {
 		defer to.Close()
-		for lines := bufio.NewReaderSize(from, 64<<10); ; {
-			line, err := lines.ReadBytes('\n')
-			if err == nil {
-				_, err = to.Write(line)
-			}
-			if err != nil {
-				return
-			}
+		for lines := bufio.NewReaderSize(from, 64<<10); step(to, lines) == nil; {
 		}
 	}
-	go relay(in, os.Stdin)
-	relay(os.Stdout, out)
+	go pump(requests, in, os.Stdin)
+	pump(answers, os.Stdout, out)
 	return server.Wait()
+}
+
+// rawRelay copies whole lines, and reads none of them.
+func rawRelay(e ends) error {
+	copyLine := func(to io.Writer, from *bufio.Reader) error {
+		line, err := from.ReadBytes('\n')
+		if err == nil {
+			_, err = to.Write(line)
+		}
+		return err
+	}
+	return relay(e, copyLine, copyLine)
+}
+
+// recordingRelay is what the evidence alone costs. It reads and decides nothing, but
+// keeps two ready-made records of each call, the first before the request leaves.
+func recordingRelay(e ends) error {
+	places, project := config.DefaultPlaces(os.Getenv("HOME")), os.Getenv("CLAUDE_PROJECT_DIR")
+	places.Policies = []string{filepath.Join(places.Home, "..", "home", "policy.yaml")}
+	var made []ledger.Record
+	keep := func(_ string, r *ledger.Record) error { made = append(made, *r); return nil }
+	_, err := gate.Options{Permissive: true, Append: keep}.Open(places, project).Dispatch(context.Background(),
+		action.Call{Client: "gateway", Server: "echo", Tool: "mcp__echo__read", Input: []byte(`{"key":"order-12345","limit":25}`)},
+		gate.Handler{Run: func(context.Context, *gate.Ticket) ([]byte, error) { return []byte(fileLine), nil }})
+	if err != nil {
+		return err
+	}
+	evidence := ledger.Writer{Lost: func(err error) { fmt.Fprintln(os.Stderr, err) }}
+	defer evidence.Close()
+	// Lines that arrive together share their writes, as at the gateway.
+	copyLines := func(sample ledger.Record, last func(string, *ledger.Record) error) func(io.Writer, *bufio.Reader) error {
+		return func(to io.Writer, from *bufio.Reader) error {
+			var lines []byte
+			for more := true; more; {
+				line, err := from.ReadBytes('\n')
+				add := last
+				if more = from.Buffered() > 0; more {
+					add = evidence.AppendSoon
+				}
+				if err != nil {
+					return err
+				} else if err := add(places.State, new(sample)); err != nil {
+					return err
+				}
+				lines = append(lines, line...)
+			}
+			_, err := to.Write(lines)
+			return err
+		}
+	}
+	return relay(e, copyLines(made[0], evidence.Append), copyLines(made[1], evidence.AppendSoon))
 }
 
 func startPiped(cmd *exec.Cmd) (io.WriteCloser, io.Reader, error) {

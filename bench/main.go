@@ -51,7 +51,7 @@ var doors = []door{
 	{"decision", benchDecision},
 	{"check", benchCheck},
 	{"sandbox", func() error { return benchSandbox(rounds(21)) }},
-	{"gateway", func() error { return benchGateway(rounds(3), cmp.Or(*callsFlag, million())) }},
+	{"gateway", func() error { return benchGateway(rounds(11), cmp.Or(*callsFlag, million())) }},
 	{"library", benchLibrary},
 	{"server", func() error { return benchServer(rounds(3)) }},
 	{"search", benchSearch},
@@ -62,11 +62,13 @@ var doors = []door{
 
 // parts are the servers and relays that the doors start from this same program.
 var parts = map[string]func() error{
-	"server empty":            serveEmpty,
-	"gateway server decoding": func() error { return decoding.serve(os.Stdin, os.Stdout) },
-	"gateway server bare":     func() error { return bare.serve(os.Stdin, os.Stdout) },
-	"gateway relay decoding":  func() error { return rawRelay(decoding) },
-	"gateway relay bare":      func() error { return rawRelay(bare) },
+	"server empty":              serveEmpty,
+	"gateway server decoding":   func() error { return decoding.serve(os.Stdin, os.Stdout) },
+	"gateway server bare":       func() error { return bare.serve(os.Stdin, os.Stdout) },
+	"gateway relay decoding":    func() error { return rawRelay(decoding) },
+	"gateway recorder decoding": func() error { return recordingRelay(decoding) },
+	"gateway recorder bare":     func() error { return recordingRelay(bare) },
+	"gateway relay bare":        func() error { return rawRelay(bare) },
 }
 
 func main() {
