@@ -10,7 +10,7 @@ import (
 const few = 24
 
 // Index narrows a long list of items with patterns to those that could match a path or a
-// phrase. It keeps their order, and is safe for concurrent use.
+// phrase. It keeps their order, and is safe for concurrent use. Callers must not change what it returns.
 type Index[T any] struct {
 	// All is the whole list.
 	All []T
@@ -32,23 +32,35 @@ func NewIndex[T any](items []T, names func(T) [][]string) Index[T] {
 		return Index[T]{All: items}
 	}
 	return Index[T]{items, sync.OnceValue(func() filing {
-		needs, count := make([][][]string, len(items)), map[string]int{}
+		type choice struct {
+			position int
+			names    []string
+		}
+		f, count := filing{byName: map[string][]int{}}, map[string]int{}
+		var choices []choice
 		for i, item := range items {
-			needs[i] = names(item)
-			for _, name := range slices.Concat(needs[i]...) {
-				count[name]++
+			for _, names := range names(item) {
+				switch len(names) {
+				case 0:
+					f.unnamed = append(f.unnamed, i)
+				case 1:
+					f.byName[names[0]] = append(f.byName[names[0]], i)
+				default:
+					choices = append(choices, choice{i, names})
+					for _, name := range names {
+						count[name]++
+					}
+				}
 			}
 		}
-		f := filing{byName: map[string][]int{}}
-		for i, patterns := range needs {
-			for _, names := range patterns {
-				if len(names) == 0 {
-					f.unnamed = append(f.unnamed, i)
-					continue
+		for _, c := range choices {
+			rarest := c.names[0]
+			for _, name := range c.names {
+				if count[name] <= count[rarest] { // of equally rare names, the last says most
+					rarest = name
 				}
-				rarest := slices.MinFunc(names, func(a, b string) int { return count[a] - count[b] })
-				f.byName[rarest] = append(f.byName[rarest], i)
 			}
+			f.byName[rarest] = append(f.byName[rarest], c.position)
 		}
 		return f
 	})}
@@ -72,7 +84,7 @@ func (x Index[T]) Path(paths ...string) []T {
 	if x.filed == nil {
 		return x.All
 	}
-	var names []string
+	names := make([]string, 0, 24)
 	for _, path := range paths {
 		for name := range strings.SplitSeq(strings.ToLower(path), "/") {
 			names = append(names, name)
@@ -86,10 +98,11 @@ func (x Index[T]) Path(paths ...string) []T {
 
 func (x Index[T]) under(names []string) []T {
 	f := x.filed()
-	positions := slices.Clone(f.unnamed)
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		positions = append(positions, f.byName[name]...)
+	positions, found := append(make([]int, 0, 32), f.unnamed...), make([]string, 0, 8)
+	for _, name := range names {
+		if filed := f.byName[name]; filed != nil && !slices.Contains(found, name) {
+			positions, found = append(positions, filed...), append(found, name)
+		}
 	}
 	slices.Sort(positions)
 	items := make([]T, 0, len(positions))

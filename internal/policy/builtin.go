@@ -146,7 +146,7 @@ func (j *Judge) deletesEverything(e *action.Effect) bool {
 // allowedByName reports whether an allow rule names the very target of a
 // baseline rule, as Read(./.env) does and Read(./**) does not.
 func (j *Judge) allowedByName(guard *rule, e *action.Effect) bool {
-	byPath := slices.ContainsFunc(j.allowIndex().at(realPath(e)), func(r *rule) bool {
+	byPath := slices.ContainsFunc(j.allowIndex().Path(realPath(e)), func(r *rule) bool {
 		return j.allowsPath(r, e.Verb, realPath(e)) && j.covers(guard, j.pathOf(r).named)
 	})
 	return byPath || j.namedByCommandRule(guard, e)

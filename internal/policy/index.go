@@ -9,57 +9,27 @@ import (
 	"github.com/verge/verge/internal/glob"
 )
 
-// pathIndex finds the few path rules that could cover a path. It files each
-// pattern under the rarest name that every path it covers must hold.
-type pathIndex struct {
-	all    []*rule
-	byName map[string][]*rule
-	// unnamed holds the rules with a pattern that has no such name.
-	unnamed []*rule
+// indexPaths returns the index of some path rules, which are all known by its first use.
+func (p *Policy) indexPaths(include func(*rule) bool) func() glob.Index[*rule] {
+	return sync.OnceValue(func() glob.Index[*rule] {
+		return glob.NewIndex(slices.DeleteFunc(slices.Clone(p.paths), func(r *rule) bool { return !include(r) }), p.namesOf)
+	})
 }
 
-// indexPaths returns the index of some path rules, built at first use.
-func (p *Policy) indexPaths(include func(*rule) bool) func() *pathIndex {
-	return sync.OnceValue(func() *pathIndex {
-		type filing struct {
-			rule  *rule
-			names []string
-		}
-		x, count := &pathIndex{byName: map[string][]*rule{}}, map[string]int{}
-		var filings []filing
-		for _, r := range p.paths {
-			if !include(r) {
-				continue
-			}
-			x.all = append(x.all, r)
-			if name := p.lastName(r); name != "" {
-				x.byName[name] = append(x.byName[name], r)
-				continue
-			}
-			patterns := slices.Concat(p.pathOf(r).patterns, r.path.beyond)
-			// A relative rule is also matched from wherever the call stands.
-			for _, text := range r.path.relative {
-				patterns = append(patterns, glob.Compile("", text, true))
-			}
-			for _, pattern := range patterns {
-				names := pattern.Names()
-				for _, name := range names {
-					count[name]++
-				}
-				filings = append(filings, filing{r, names})
-			}
-		}
-		for _, f := range filings {
-			if len(f.names) == 0 {
-				x.unnamed = append(x.unnamed, f.rule)
-				continue
-			}
-			slices.Reverse(f.names) // of equally rare names, the deepest says most
-			name := slices.MinFunc(f.names, func(a, b string) int { return count[a] - count[b] })
-			x.byName[name] = append(x.byName[name], f.rule)
-		}
-		return x
-	})
+// namesOf returns, for each of a rule's patterns, the names that every path it covers must hold.
+func (p *Policy) namesOf(r *rule) (names [][]string) {
+	if name := p.lastName(r); name != "" {
+		return [][]string{{name}}
+	}
+	patterns := slices.Concat(p.pathOf(r).patterns, r.path.beyond)
+	// A relative rule is also matched from wherever the call stands.
+	for _, text := range r.path.relative {
+		patterns = append(patterns, glob.Compile("", text, true))
+	}
+	for _, pattern := range patterns {
+		names = append(names, pattern.Names())
+	}
+	return names
 }
 
 // lastName returns the name that a built-in rule ends in, if every path that it covers
@@ -86,20 +56,6 @@ func (p *Policy) lastName(r *rule) string {
 	return strings.ToLower(name)
 }
 
-// at returns, in order, the rules that could cover any of the paths.
-func (x *pathIndex) at(paths ...string) []*rule {
-	rules := slices.Clone(x.unnamed)
-	for _, path := range paths {
-		for name := range strings.SplitSeq(strings.ToLower(path), "/") {
-			rules = append(rules, x.byName[name]...)
-			if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
-				rules = append(rules, x.byName["*"+name[dot:]]...)
-			}
-		}
-	}
-	return inOrder(rules)
-}
-
 func inOrder(rules []*rule) []*rule {
 	slices.SortFunc(rules, func(a, b *rule) int { return a.id - b.id })
 	return slices.Compact(rules)
@@ -112,9 +68,9 @@ func (p *Policy) stopsAt(e *action.Effect) []*rule {
 		index = p.readIndex
 	}
 	if e.Computed {
-		return index().all
+		return index().All
 	}
-	return index().at(e.Target, e.Real)
+	return index().Path(e.Target, e.Real)
 }
 
 // toolOperation is the key of the rules on one operation of one tool.

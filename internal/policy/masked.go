@@ -36,7 +36,7 @@ func (j *Judge) masked(e *action.Effect) bool {
 	}
 	// The sandbox knows neither the subagent nor where the call stands.
 	sandbox := j.For(action.Call{Dir: j.set.Project}, nil)
-	return slices.ContainsFunc(j.readIndex().at(name), func(r *rule) bool {
+	return slices.ContainsFunc(j.readIndex().Path(name), func(r *rule) bool {
 		return r.Verdict == action.Deny && !r.edits && sandbox.applies(r) && sandbox.covers(r, name)
 	})
 }

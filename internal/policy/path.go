@@ -266,7 +266,7 @@ func (j *Judge) couldCover(r *rule, e *action.Effect) bool {
 // what it leads to must both be allowed.
 func (j *Judge) allowRuleFor(e *action.Effect) *rule {
 	find := func(name string) *rule {
-		for _, r := range j.allowIndex().at(name) {
+		for _, r := range j.allowIndex().Path(name) {
 			if j.allowsPath(r, e.Verb, name) {
 				return r
 			}

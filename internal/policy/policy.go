@@ -16,6 +16,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/program"
 )
 
@@ -42,7 +43,7 @@ type Policy struct {
 	byOperation   map[toolOperation][]*rule
 	withOperation map[string][]*rule
 	// The path rules against reads, those against changes, and those that allow.
-	readIndex, changeIndex, allowIndex func() *pathIndex
+	readIndex, changeIndex, allowIndex func() glob.Index[*rule]
 	// termed holds the rules with terms that are on neither tools nor paths.
 	termed      []*rule
 	termedPaths bool

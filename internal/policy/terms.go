@@ -173,7 +173,7 @@ func (j *Judge) weighRest(req *Request, reasons *[]action.Reason) {
 	rules := slices.Clip(j.termed)
 	for i := 0; j.termedPaths && i < len(req.Effects); i++ {
 		if e := &req.Effects[i]; e.OnFile() {
-			rules = append(append(rules, j.stopsAt(e)...), j.allowIndex().at(e.Target, e.Real)...)
+			rules = append(append(rules, j.stopsAt(e)...), j.allowIndex().Path(e.Target, e.Real)...)
 		}
 	}
 	if j.termedPaths {
