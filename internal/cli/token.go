@@ -77,6 +77,12 @@ func (a *app) tokenCommand() *cobra.Command {
 		Short: "End a token on every replica",
 		Args:  cobra.ExactArgs(1),
 		RunE:  atDatabase(func(ctx context.Context, db *records.DB, args []string) error { return a.revokeToken(ctx, db, args[0]) }),
+	}, &cobra.Command{
+		Use:   "sign-out USER",
+		Short: "End a person's sessions on the server's pages",
+		Long:  "Groups are read at sign-in, so use this after you take a person's rights away at your identity provider.",
+		Args:  cobra.ExactArgs(1),
+		RunE:  atDatabase(func(ctx context.Context, db *records.DB, args []string) error { return a.signOut(ctx, db, args[0]) }),
 	})
 	return cmd
 }
@@ -151,6 +157,24 @@ func (a *app) revokeToken(ctx context.Context, db *records.DB, id string) error 
 		a.out.object(token)
 	default:
 		a.out.line("%s %s, the %s token of %s.", green.of("Revoked"), token.ID, token.Kind, token.User)
+	}
+	return nil
+}
+
+func (a *app) signOut(ctx context.Context, db *records.DB, user string) error {
+	ended, err := server.SignOut(ctx, db, time.Now(), operatorName(), user)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		a.out.object(struct {
+			User  string `json:"user"`
+			Ended int    `json:"ended"`
+		}{user, ended})
+	case ended == 0:
+		a.out.line("Nobody is signed in as %s.", user)
+	default:
+		a.out.line("%s %s everywhere. Their tokens still work; 'verge token list' shows them.", green.of("Signed out"), user)
 	}
 	return nil
 }

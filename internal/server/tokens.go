@@ -114,6 +114,15 @@ func RevokeToken(ctx context.Context, db *records.DB, now time.Time, by, id stri
 	return token, note(db, by, "revoked "+describe(token))
 }
 
+// SignOut ends a person's sessions on every replica, records that, and returns how many there were.
+func SignOut(ctx context.Context, db *records.DB, now time.Time, by, person string) (int, error) {
+	ended, err := db.EndSessionsOf(ctx, now, person)
+	if ended == 0 || err != nil {
+		return 0, err
+	}
+	return ended, note(db, by, "signed out "+person)
+}
+
 func describe(t records.Token) string {
 	return fmt.Sprintf("%s, the %s credential of %s", t.ID, t.Kind, strings.TrimPrefix(t.Agent+" for "+t.User, " for "))
 }

@@ -1,9 +1,15 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/verge/verge/internal/authority"
 )
 
 // Person is someone who has signed in.
@@ -44,6 +50,30 @@ func (d *DB) Session(ctx context.Context, now time.Time, secret string) (Session
 // EndSession signs out. Doing so twice is no error.
 func (d *DB) EndSession(ctx context.Context, secret string) error {
 	return d.exec(ctx, `DELETE FROM sessions WHERE hash = $1`, hashed(secret))
+}
+
+// EndSessionsOf signs a person out everywhere, under any of their names, and returns
+// how many sessions that ended.
+func (d *DB) EndSessionsOf(ctx context.Context, now time.Time, name string) (ended int, err error) {
+	err = d.write(ctx, func(t tx) error {
+		var hash string
+		var body []byte
+		var theirs []string
+		err := t.each([]any{&hash, &body}, func() error {
+			var s Session
+			// One that cannot be read may be theirs, and serves nobody.
+			if json.Unmarshal(body, &s) != nil || slices.ContainsFunc(append(s.Aliases, s.User), func(own string) bool { return authority.MayBeSame(own, name) }) {
+				theirs = append(theirs, hash)
+			}
+			return nil
+		}, `SELECT hash, body FROM sessions WHERE expires > $1`, now.UnixMicro())
+		for _, hash := range theirs {
+			err = cmp.Or(err, t.exec(`DELETE FROM sessions WHERE hash = $1`, hash))
+		}
+		ended = len(theirs)
+		return err
+	})
+	return ended, err
 }
 
 // IssueLink returns the secret of a link that signs a person in once.

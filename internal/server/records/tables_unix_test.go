@@ -109,6 +109,22 @@ func tableTests() map[string]func(*world) {
 			w.is(failure(d.Session(w.Context(), w.now, cookie)), authority.ErrNotFound)
 		},
 
+		"a person is signed out under any of their names, and nobody else": func(w *world) {
+			d, other := w.open(), w.open()
+			var cookies []string
+			for _, p := range []Person{{User: "dana@example.com"}, {User: "d@example.com", Aliases: []string{"Dana@example.com"}}, {User: "dana@example.org"}} {
+				_, cookie, err := d.StartSession(w.Context(), w.now, p, time.Hour)
+				w.is(err, nil)
+				cookies = append(cookies, cookie)
+			}
+			ended, err := d.EndSessionsOf(w.Context(), w.now, "DANA@example.com")
+			w.is(err, nil)
+			equal(w, ended, 2)
+			for i, want := range []error{authority.ErrNotFound, authority.ErrNotFound, nil} {
+				w.is(failure(other.Session(w.Context(), w.now, cookies[i])), want)
+			}
+		},
+
 		"replicas agree on one policy version and one key": func(w *world) {
 			d := w.open()
 			w.is(failure(d.Policy(w.Context())), authority.ErrNotFound)
