@@ -22,7 +22,7 @@ func (r *Report) Stops() []Stops {
 // Notes says what was read, and what was left out.
 func (r *Report) Notes() (notes []string) {
 	for _, read := range r.Read {
-		if read.Files > 0 {
+		if read.Files > 0 && (read.Calls > 0 || len(r.Tools) == 0) {
 			notes = append(notes, fmt.Sprintf("From the %s: %s, in %s.", read.Origin, Count(read.Calls, "call"), Count(read.Files, "file")))
 		}
 		if read.Damaged > 0 {
