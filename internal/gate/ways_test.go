@@ -70,3 +70,38 @@ func TestActivatingAnEnvironmentSaysHowToAvoidThePrompt(t *testing.T) {
 		t.Errorf("the advice gets %s", d.Verdict)
 	}
 }
+
+func TestAnAllowedActivationCoversItsPath(t *testing.T) {
+	const script = "deactivate () {\n if [ -n \"${_OLD_VIRTUAL_PATH:-}\" ]; then PATH=\"$_OLD_VIRTUAL_PATH\"; export PATH; fi\n unset VIRTUAL_ENV\n}\ndeactivate nondestructive\n" +
+		"export VIRTUAL_ENV=\"$PWD/.venv\"\nPATH=\"$VIRTUAL_ENV/bin:$PATH\"\nexport PATH\nexport PS1=\"(venv) ${PS1:-}\"\nhash -r 2> /dev/null\n"
+	m := emptyMachine(t)
+	for name, more := range map[string]string{".venv": "", "unruled": "", "loads": "export LD_PRELOAD=./x.so\n", "leaks": "cat .env\n"} {
+		m.write(t, name+"/bin/activate", script+more)
+		m.write(t, name+"/pyvenv.cfg", "home = /usr/bin\n")
+	}
+	m.write(t, "other/bin/activate", script)
+	m.write(t, ".env", "KEY=dummy\n")
+	allow := []string{"Bash(pytest *)", "Edit(./.venv/**)"}
+	for _, name := range []string{".venv", "loads", "leaks", "other"} {
+		allow = append(allow, "Bash(source "+name+"/bin/activate)")
+	}
+	m.settings(t, ".claude/settings.json", permissions{Allow: allow, Deny: []string{"Read(./.env)"}})
+	g := m.open()
+	for command, want := range map[string]action.Verdict{
+		"source .venv/bin/activate && pytest -q | tail -5":                  action.Allow,
+		"source .venv/bin/activate && pip install x":                        action.Pass,
+		"source .venv/bin/activate && cat .env":                             action.Deny,
+		"source unruled/bin/activate && pytest":                             action.Pass,
+		"source leaks/bin/activate && pytest":                               action.Deny,
+		"source loads/bin/activate && pytest":                               action.Ask,
+		"source other/bin/activate && pytest":                               action.Ask,
+		"PATH=./x; source .venv/bin/activate && pytest":                     action.Ask,
+		"source .venv/bin/activate && PATH=./x pytest":                      action.Ask,
+		"echo PATH=./x > .venv/bin/activate; source .venv/bin/activate; ls": action.Ask,
+	} {
+		call := m.call(t, action.ModeDefault, command)
+		if d := g.Check(call); d.Verdict != want {
+			t.Errorf("%s gets %s, want %s: %+v", command, d.Verdict, want, d.Reasons[0])
+		}
+	}
+}

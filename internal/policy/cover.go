@@ -75,7 +75,7 @@ func (j *Judge) findCover(req *Request, e *action.Effect) action.Reason {
 	case e.Origin == action.Injected && (r == nil || !j.spells(r, e)):
 		reason := say(action.Ask, e, e.Through+" makes the command run other code, which no rule covers")
 		if e.Through == "PATH" {
-			reason.Remedy = "Leave PATH as it is, with no activate script, and start the program by its path, such as .venv/bin/pytest. A rule can allow that."
+			reason.Remedy = "Leave PATH as it is, and start the program by its path, such as .venv/bin/pytest. A rule can allow that."
 		}
 		return reason
 	case r != nil && (!e.Computed || e.Verb != action.Execute || r.kind == onTool):

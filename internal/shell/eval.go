@@ -61,7 +61,16 @@ func (b *builtin) source() flow {
 	name := st.name
 	result := b.script(child, st.with(func(s *state) { s.name = args[0] }), f).plus(either(returned...))
 	var after []*state
+	activates := b.isActivation(reach.Abs(st.dir, args[0]))
 	for _, s := range result.all() {
+		// The rule that lets the script run covers where it has programs found, as it would
+		// cover the script's running them.
+		if activates {
+			for _, name := range activationVariables {
+				before, _ := st.variable(name)
+				s = s.restore(before, st)
+			}
+		}
 		after = append(after, s.with(func(s *state) {
 			if s.name = name; len(args) > 1 {
 				s.params = b.state.params
@@ -73,6 +82,15 @@ func (b *builtin) source() flow {
 		}))
 	}
 	return either(union(after, nil)...).plus(flow{failed: []*state{b.state}})
+}
+
+// activationVariables are those that a Python environment's activate script exports.
+var activationVariables = [...]string{"PATH", "PYTHONHOME", "PS1", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT"}
+
+// isActivation reports whether a script activates a Python environment, and is not this line's own work.
+func (b *builtin) isActivation(script string) bool {
+	environment, ok := strings.CutSuffix(script, "/bin/activate")
+	return ok && word.Known(script) && !b.View.Changed() && b.View.Kind(environment+"/pyvenv.cfg") == tree.File
 }
 
 // deferred analyses the builtins that take code for later.

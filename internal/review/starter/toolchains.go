@@ -90,6 +90,9 @@ func (f *fitting) addToolchains() {
 	}
 	// The survey leaves out what git ignores.
 	_, noVenv := os.Stat(filepath.Join(f.read.Root, ".venv", "bin"))
+	if f.has(pythonFiles) && noVenv == nil {
+		f.offerAll("source .venv/bin/activate,. .venv/bin/activate")
+	}
 	if f.has(pythonFiles) && !f.has(pythonTools[0].files) && !f.mentions(pythonFiles, "pytest") {
 		f.offerAll("python -m unittest *,python3 -m unittest *")
 	}
