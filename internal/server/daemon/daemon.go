@@ -107,7 +107,7 @@ func Start(ctx context.Context, o Options) (_ *Daemon, err error) {
 	}()
 
 	trouble := func(err error) {
-		o.Log.Error("work on the database failed, and will be tried again", "cause", err.Error())
+		o.Log.Error("work in the background failed, and the server goes on", "cause", err.Error())
 	}
 	if o.Spool == "" && o.Database == "" {
 		o.Spool = filepath.Join(o.State, "spool")

@@ -173,8 +173,8 @@ func (j *journal) add(r *ledger.Record) (err error) {
 		signal(j.dirty)
 	}
 	b.last, j.sealed, j.bytes = r.Seq, r.Seq, j.bytes+len(b.lines)-size
-	// The first record tells whoever adopts the spool that this is its database.
-	if r.Seq == 1 || !j.spool.put(b.lines[size:], j.bytes) {
+	// The first commit tells whoever adopts the spool that this is its database.
+	if j.committed == 0 || !j.spool.put(b.lines[size:], j.bytes) {
 		j.unspooled = r.Seq
 	}
 	if len(b.lines) >= batchBytes {

@@ -14,6 +14,7 @@ package records
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -32,7 +33,7 @@ type Options struct {
 	Spool string
 	// Retention, if set, is how long evidence is kept. See [DB.Prune].
 	Retention time.Duration
-	// Trouble, if set, is told of failures in the background, which are tried again.
+	// Trouble, if set, is told of failures that no caller waits for.
 	Trouble func(error)
 }
 
@@ -73,10 +74,11 @@ func Open(ctx context.Context, o Options) (_ *DB, err error) {
 		return nil, errors.Join(err, d.db.Close())
 	}
 	if o.Spool != "" {
-		// Without a spool a replica is slower, and loses nothing.
-		adopted := d.adoptSpools(ctx, o.Spool)
-		if d.journal.spool, err = createSpool(o.Spool, d.journal.name); errors.Join(adopted, err) != nil && !errors.Is(err, errors.ErrUnsupported) {
-			d.trouble(errors.Join(adopted, err))
+		if err := d.adoptSpools(ctx, o.Spool); err != nil {
+			d.trouble(err)
+		}
+		if d.journal.spool, err = createSpool(o.Spool, d.journal.name); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			d.trouble(fmt.Errorf("this replica has no spool, so it is slower and commits each record before its answer: %w", err))
 		}
 	}
 	ctx, d.stop = context.WithCancel(context.WithoutCancel(ctx))

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/verge/verge/internal/authority"
 	"github.com/verge/verge/internal/ledger"
 )
 
@@ -22,10 +23,16 @@ import (
 // record lines, mapped into memory. It needs no pointers: a line that is partly
 // overwritten no longer matches its hash, and the database knows where the chain ends.
 const (
-	spoolStart = "verge-spool 1 "
+	spoolMark  = "verge-spool "
+	spoolStart = spoolMark + "1 "
 	spoolSize  = 4 << 20
 	// maxSpooled is the longest line that is copied, and so the most that the ring's end wastes.
 	maxSpooled = 64 << 10
+)
+
+const (
+	errSpoolInUse   authority.Error = "its replica lives"
+	errSpoolDamaged authority.Error = "it is damaged or lacks a record, so some of its records cannot be committed; move it elsewhere"
 )
 
 type spool struct {
@@ -91,7 +98,7 @@ func (d *DB) adoptSpools(ctx context.Context, dir string) (err error) {
 	for _, entry := range entries {
 		if path := filepath.Join(dir, entry.Name()); entry.Type().IsRegular() && filepath.Ext(path) == ".spool" {
 			if failed := d.adoptSpool(ctx, path); failed != nil && !errors.Is(failed, os.ErrNotExist) {
-				err = errors.Join(err, fmt.Errorf("the records in %s are kept for another try: %w", path, failed))
+				err = errors.Join(err, fmt.Errorf("the spool %s is left as it is: %w", path, failed))
 			}
 		}
 	}
@@ -104,8 +111,10 @@ func (d *DB) adoptSpool(ctx context.Context, path string) error {
 		return err
 	}
 	defer file.Close()
-	if lockSpool(file, false) != nil {
-		return nil // its replica lives
+	if err := lockSpool(file, false); errors.Is(err, errSpoolInUse) {
+		return nil
+	} else if err != nil {
+		return err
 	}
 	data, err := io.ReadAll(io.LimitReader(file, 2*spoolSize))
 	if len(data) == 0 || err != nil {
@@ -113,10 +122,14 @@ func (d *DB) adoptSpool(ctx context.Context, path string) error {
 	}
 	header, ring, _ := bytes.Cut(data, []byte("\n"))
 	chain, ok := strings.CutPrefix(string(header), spoolStart)
-	if data[0] == 0 {
+	switch {
+	case ok:
+	case len(bytes.TrimLeft(data, "\x00")) == 0:
 		return os.Remove(path) // the power failed before any of it was on disk
-	} else if !ok {
-		return errors.New("it is not a spool of version 1; upgrade Verge")
+	case bytes.HasPrefix(header, []byte(spoolMark)):
+		return errors.New("it is not of version 1; upgrade Verge")
+	default:
+		return errSpoolDamaged
 	}
 	var records []*ledger.Record
 	for line := range bytes.Lines(ring) {
@@ -131,6 +144,8 @@ func (d *DB) adoptSpool(ctx context.Context, path string) error {
 	}
 	if err != nil {
 		return err
+	} else if len(records) > 0 && len(ring) != spoolSize {
+		return errSpoolDamaged
 	}
 	return os.Remove(path)
 }
@@ -141,7 +156,7 @@ func (t tx) continueChain(chain string, records []*ledger.Record) (stored bool, 
 	if _, err := t.row([]any{&end}, `SELECT max(last_seq) FROM batches WHERE chain = $1`, chain); err != nil {
 		return false, err
 	} else if !end.Valid {
-		// A chain's first record is always committed before it is spooled.
+		// Nothing of a chain is spooled before its first commit.
 		return false, errors.New("this database does not hold their chain; start a server with the one that does, or remove the file")
 	}
 	b := batch{chain: chain, first: uint64(end.Int64) + 1, last: uint64(end.Int64)}
@@ -150,8 +165,11 @@ func (t tx) continueChain(chain string, records []*ledger.Record) (stored bool, 
 			b.last, b.lines = r.Seq, append(append(b.lines, r.Line...), '\n')
 		}
 	}
-	if len(b.lines) == 0 {
-		return false, nil
+	switch {
+	case len(b.lines) > 0:
+		return true, t.insert(&b)
+	case records[len(records)-1].Seq > b.last:
+		return false, errSpoolDamaged // a chain cannot go on after a gap, and the file is the only copy
 	}
-	return true, t.insert(&b)
+	return false, nil
 }

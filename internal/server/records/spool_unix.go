@@ -3,15 +3,23 @@
 package records
 
 import (
+	"errors"
 	"os"
 	"syscall"
 )
 
-func lockSpool(file *os.File, wait bool) error {
-	if wait {
+// lockSpool takes the lock of the spool's own replica, or else a reader's. Readers can
+// share, since a batch is stored only once. They must, since NFS gives an exclusive
+// lock only to a writer.
+func lockSpool(file *os.File, own bool) error {
+	if own {
 		return syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
 	}
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	err := syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return errSpoolInUse
+	}
+	return err
 }
 
 func mapSpool(file *os.File, size int) ([]byte, error) {

@@ -3,10 +3,12 @@
 package records
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/ledger"
@@ -96,6 +98,69 @@ func spoolTests() map[string]func(*world) {
 				}
 				equal(w, trouble != nil, w.options.Spool != "")
 			}
+		},
+
+		"a damaged spool gives what it can, and is neither removed nor passed over": func(w *world) {
+			fourth := func(data []byte) int { return bytes.Index(data, []byte(`"seq":4,`)) }
+			stored := 0
+			for _, c := range []struct {
+				damage func([]byte) []byte
+				saved  int
+			}{
+				{func(data []byte) []byte { data[fourth(data)] ^= 1; return data }, 3},
+				{func(data []byte) []byte { return data[:fourth(data)] }, 3},
+				{func(data []byte) []byte { clear(data[:20]); return data }, 1},
+				{func(data []byte) []byte { return data[:7] }, 1},
+			} {
+				var trouble error
+				w.options.Spool, w.options.Trouble = w.TempDir(), func(err error) { trouble = err }
+				d := w.stall(1, 1)
+				for range 5 {
+					w.is(d.Append("", read(1)), nil)
+				}
+				w.kill(d)
+				path := w.spools()[0]
+				data, err := os.ReadFile(path)
+				w.is(err, nil)
+				w.is(os.WriteFile(path, c.damage(data), 0o600), nil)
+				stored += c.saved
+				equal(w, w.count(w.open(), Query{}), stored)
+				w.is(trouble, errSpoolDamaged)
+				_, err = os.Stat(path)
+				w.is(err, nil)
+			}
+		},
+
+		"a spool that no answer rests on goes without a word": func(w *world) {
+			w.options.Trouble = func(err error) { w.Error(err) }
+			d := w.stall(0, 0)
+			for range 3 {
+				w.is(d.AppendSoon("", read(1)), nil)
+			}
+			equal(w, d.journal.unspooled, 3)
+			w.kill(d)
+			for name, start := range map[string]string{"unwritten.spool": "", "begun.spool": spoolStart + "x\n"} {
+				w.is(os.WriteFile(filepath.Join(w.options.Spool, name), append([]byte(start), make([]byte, 4096)...), 0o600), nil)
+			}
+			w.is(w.open().Close(), nil)
+			equal(w, len(w.spools()), 0)
+		},
+
+		"replicas that adopt one spool together commit its records once": func(w *world) {
+			other, d := w.open(), w.stall(1, 1)
+			for range 100 {
+				w.is(d.Append("", read(20_000)), nil)
+			}
+			w.kill(d)
+			var adopters sync.WaitGroup
+			errs := make([]error, 4)
+			for i := range errs {
+				adopters.Go(func() { errs[i] = other.adoptSpools(w.Context(), w.options.Spool) })
+			}
+			adopters.Wait()
+			w.is(errors.Join(errs...), nil)
+			equal(w, w.count(other, Query{}), 101)
+			equal(w, len(w.spools()), 1)
 		},
 
 		"a spool of another database, or of a newer Verge, is left as it is": func(w *world) {
