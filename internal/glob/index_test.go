@@ -33,3 +33,10 @@ func TestIndexAgreesWithASearch(t *testing.T) {
 		agree(t, patterns, x.Path(path), func(p string) bool { return Compile("/P", p, true).Covers(path) })
 	})
 }
+
+func TestACursorHoldsEachRemainderOnce(t *testing.T) {
+	patterns := []*Pattern{Compile("/", "**/a/**/a/**/b", true), Compile("/", "**/a/**/c", true)}
+	if c := Start(patterns, strings.Repeat("/a", 200)); len(c.live) != 5 {
+		t.Errorf("%d remainders are live, want 5", len(c.live))
+	}
+}

@@ -88,7 +88,7 @@ type Cursor struct {
 
 // Start returns the cursor for the absolute path.
 func Start(patterns []*Pattern, path string) Cursor {
-	var c Cursor
+	c := Cursor{live: make([][]segment, 0, len(patterns))}
 	for _, p := range patterns {
 		c.add(p.segments, "/")
 	}
@@ -105,9 +105,15 @@ func (c *Cursor) add(rest []segment, name string) {
 		c.Hit = name
 		return
 	}
-	if !slices.ContainsFunc(c.live, func(other []segment) bool { return &other[0] == &rest[0] }) {
-		c.live = append(c.live, rest)
+	// What remains of one pattern stands together, so only the last few can be the same.
+	for _, other := range slices.Backward(c.live) {
+		if &other[len(other)-1] != &rest[len(rest)-1] {
+			break
+		} else if len(other) == len(rest) {
+			return
+		}
 	}
+	c.live = append(c.live, rest)
 }
 
 // next returns what remains of a pattern after name, if its next segment takes it.
