@@ -62,6 +62,7 @@ type survey struct {
 
 func (l *launch) plan(lifted lifts) (*plan, error) {
 	s := &survey{lifts: lifted, set: l.set, view: tree.New(l.set.Places.Home), followed: map[string]bool{}}
+	s.view.Fleeting = true
 	s.fences = l.gate.Fences(l.Agent, l.Level == Strict)
 	s.project = s.view.Real(l.set.Project)
 	s.memo = openMemo(l.set.Places.State, s.project, s.fences.Patterns)
@@ -71,7 +72,10 @@ func (l *launch) plan(lifted lifts) (*plan, error) {
 			return nil, fmt.Errorf("the rules on paths leave %w; start the widest from a folder, such as ~/code/**/.env for //**/.env", err)
 		}
 	}
-	s.memo.save()
+	// The command need not wait for what only the next launch reads.
+	var saving sync.WaitGroup
+	saving.Go(s.memo.save)
+	l.undo = append(l.undo, saving.Wait)
 	// To Landlock, a limit closes every folder above it to new files.
 	if l.Level != Landlock {
 		s.addAbsent()

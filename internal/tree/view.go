@@ -81,6 +81,9 @@ type View struct {
 	// see their roots' entries, the way to Near and Home, and a little of what is wanted.
 	Near string
 
+	// Fleeting is set for one walk that changes nothing, whose listings are not worth keeping.
+	Fleeting bool
+
 	// Still, if set, answers in place of the disk where it can.
 	Still *Still
 	// Supposed, if set, counts as made before the command line starts.
@@ -244,6 +247,10 @@ type Child struct {
 // List returns the entries of the real folder, in no order. A folder that
 // cannot be read is empty, as it is for the command.
 func (v *View) List(resolved string) ([]Child, error) {
+	if v.Fleeting {
+		children := readFolder(resolved)
+		return children, v.spend(len(children))
+	}
 	children := v.Supposed.add(v.onDiskIn(resolved), resolved)
 	from := v.origin(resolved)
 	if from != resolved {
