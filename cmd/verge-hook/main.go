@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/verge/verge/internal/hook"
-	_ "github.com/verge/verge/internal/hook/first" // tunes the runtime
+	"github.com/verge/verge/internal/hook/first"
 )
 
 func main() {
@@ -15,5 +15,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "verge-hook: this program only answers 'hook CLIENT'; for all else run verge")
 		os.Exit(2)
 	}
-	os.Exit(hook.Main(os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
+	status := hook.Main(os.Args[2:], os.Stdin, os.Stdout, os.Stderr)
+	first.Done()
+	os.Exit(status)
 }

@@ -15,7 +15,7 @@ import (
 	"os"
 
 	"github.com/verge/verge/internal/hook"
-	_ "github.com/verge/verge/internal/hook/first" // tunes the runtime
+	"github.com/verge/verge/internal/hook/first"
 )
 
 // Stdin is standard input from its first byte, even if an event has been read from
@@ -27,7 +27,7 @@ func init() {
 		return
 	}
 	status, left := hook.Try(os.Args[2:], os.Stdin, os.Stdout, os.Stderr)
-	if left == nil {
+	if first.Done(); left == nil {
 		os.Exit(status)
 	}
 	Stdin = bytes.NewReader(left)

@@ -1,7 +1,7 @@
 // Package first sets the runtime up for a program that lives two milliseconds. It
-// imports nothing else, so Go initialises it before the libraries, which then gain too.
+// imports next to nothing, so Go initialises it before the libraries, which then gain too.
 //
-// Only a program's own start-up may import it.
+// Only a program's own start-up may import it, and must call [Done] after a hook.
 package first
 
 import "runtime"
