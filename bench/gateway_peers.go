@@ -28,7 +28,10 @@ func relay(e ends, requests, answers func(to io.Writer, from *bufio.Reader) erro
 	}
 	pump := func(step func(io.Writer, *bufio.Reader) error, to io.WriteCloser, from io.Reader) {
 		defer to.Close()
-		for lines := bufio.NewReaderSize(from, 64<<10); step(to, lines) == nil; {
+		for lines := bufio.NewReaderSize(from, 64<<10); ; {
+			if step(to, lines) != nil {
+				return
+			}
 		}
 	}
 	go pump(requests, in, os.Stdin)
