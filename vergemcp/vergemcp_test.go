@@ -188,7 +188,7 @@ func TestErrorsOfHandlers(t *testing.T) {
 }
 
 func TestObserver(t *testing.T) {
-	found := func(context.Context, json.RawMessage) (*mcp.CallToolResult, error) {
+	found := func(context.Context, json.RawMessage) (*mcp.CallToolResult, error) { //nolint:unparam // an observer has this form
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "on the statement"}}}, nil
 	}
 	options := vergemcp.Options{Observers: map[string]func(context.Context, json.RawMessage) (*mcp.CallToolResult, error){"pay": found}}

@@ -24,7 +24,7 @@ type launch struct {
 	Command string            `json:"command"`
 	Args    []string          `json:"args"`
 	Env     map[string]string `json:"env,omitzero"`
-	Rest    jsontext.Value    `json:",embed"`
+	Rest    jsontext.Value    `json:",embed"` //nolint:staticcheck // the linter knows this option by an older name
 }
 
 func (l launch) text() (jsontext.Value, error) { return json.Marshal(l, json.Deterministic(true)) }
