@@ -1,5 +1,5 @@
-// Package layout holds the tree to the table of packages in docs/architecture.md.
-// It has only tests.
+// Package layout holds the tree to the table of packages in docs/architecture.md,
+// and to the other systems that it is built for. It has only tests.
 package layout
 
 import (
