@@ -75,14 +75,15 @@ func TestAnAllowedActivationCoversItsPath(t *testing.T) {
 	const script = "deactivate () {\n if [ -n \"${_OLD_VIRTUAL_PATH:-}\" ]; then PATH=\"$_OLD_VIRTUAL_PATH\"; export PATH; fi\n unset VIRTUAL_ENV\n}\ndeactivate nondestructive\n" +
 		"export VIRTUAL_ENV=\"$PWD/.venv\"\nPATH=\"$VIRTUAL_ENV/bin:$PATH\"\nexport PATH\nexport PS1=\"(venv) ${PS1:-}\"\nhash -r 2> /dev/null\n"
 	m := emptyMachine(t)
-	for name, more := range map[string]string{".venv": "", "unruled": "", "loads": "export LD_PRELOAD=./x.so\n", "leaks": "cat .env\n"} {
-		m.write(t, name+"/bin/activate", script+more)
+	for name, more := range map[string]string{".venv": "", "unruled": "", "loads": "export LD_PRELOAD=./x.so\n", "leaks": "cat .env\n",
+		"strays": "PATH=/tmp/x:$PATH\n", "here": "PATH=:$PATH\n", "rehomes": "export PYTHONHOME=/tmp/x\n"} {
+		m.write(t, name+"/bin/activate", strings.Replace(script, ".venv", name, 1)+more)
 		m.write(t, name+"/pyvenv.cfg", "home = /usr/bin\n")
 	}
 	m.write(t, "other/bin/activate", script)
 	m.write(t, ".env", "KEY=dummy\n")
 	allow := []string{"Bash(pytest *)", "Edit(./.venv/**)"}
-	for _, name := range []string{".venv", "loads", "leaks", "other"} {
+	for _, name := range []string{".venv", "loads", "leaks", "other", "strays", "here", "rehomes"} {
 		allow = append(allow, "Bash(source "+name+"/bin/activate)")
 	}
 	m.settings(t, ".claude/settings.json", permissions{Allow: allow, Deny: []string{"Read(./.env)"}})
@@ -94,6 +95,9 @@ func TestAnAllowedActivationCoversItsPath(t *testing.T) {
 		"source unruled/bin/activate && pytest":                             action.Pass,
 		"source leaks/bin/activate && pytest":                               action.Deny,
 		"source loads/bin/activate && pytest":                               action.Ask,
+		"source strays/bin/activate && pytest":                              action.Ask,
+		"source here/bin/activate && pytest":                                action.Ask,
+		"source rehomes/bin/activate && pytest":                             action.Ask,
 		"source other/bin/activate && pytest":                               action.Ask,
 		"PATH=./x; source .venv/bin/activate && pytest":                     action.Ask,
 		"source .venv/bin/activate && PATH=./x pytest":                      action.Ask,

@@ -61,11 +61,11 @@ func (b *builtin) source() flow {
 	name := st.name
 	result := b.script(child, st.with(func(s *state) { s.name = args[0] }), f).plus(either(returned...))
 	var after []*state
-	activates := b.isActivation(reach.Abs(st.dir, args[0]))
+	environment := b.activated(reach.Abs(st.dir, args[0]))
 	for _, s := range result.all() {
 		// The rule that lets the script run covers where it has programs found, as it would
 		// cover the script's running them.
-		if activates {
+		if environment != "" && b.keepsTo(environment, s) {
 			for _, name := range activationVariables {
 				before, _ := st.variable(name)
 				s = s.restore(before, st)
@@ -87,10 +87,32 @@ func (b *builtin) source() flow {
 // activationVariables are those that a Python environment's activate script exports.
 var activationVariables = [...]string{"PATH", "PYTHONHOME", "PS1", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT"}
 
-// isActivation reports whether a script activates a Python environment, and is not this line's own work.
-func (b *builtin) isActivation(script string) bool {
+// activated returns the Python environment that a script activates, or "" if it is no
+// such script, or may be this line's own work.
+func (b *builtin) activated(script string) string {
 	environment, ok := strings.CutSuffix(script, "/bin/activate")
-	return ok && word.Known(script) && !b.View.Changed() && b.View.Kind(environment+"/pyvenv.cfg") == tree.File
+	if !ok || !word.Known(script) || b.View.Changed() || b.View.Kind(environment+"/pyvenv.cfg") != tree.File {
+		return ""
+	}
+	return b.View.Real(environment)
+}
+
+// keepsTo reports whether a state names no place for code to come from but the environment.
+func (b *builtin) keepsTo(environment string, s *state) bool {
+	for _, name := range [...]string{"PATH", "PYTHONHOME"} {
+		v, _ := s.variable(name)
+		for _, value := range v.values {
+			for folder := range strings.SplitSeq(value, ":") {
+				// The old value, and the environment as some systems spell it, are placeholders.
+				inherited := word.Index(folder) == 0 && (word.Tail(folder) == "" || word.Tail(folder) == "/bin")
+				own := word.Known(folder) && path.IsAbs(folder) && b.View.Real(folder) == environment+"/bin"
+				if !inherited && !own && (value != "" || name == "PATH") {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 // deferred analyses the builtins that take code for later.
