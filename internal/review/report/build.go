@@ -170,7 +170,7 @@ func (b *builder) finish(readings []history.Reading) {
 	r.Signs = []Sign{
 		{"tune-prompts", "tight", "Prompts that are always approved", "prompt", "Tired people switch to bypass mode. Allow the harmless ones with the proposed rules.", b.prompts.list()},
 		{"tune-regression", "tight", "More refusals or failures after a policy change", "change", "Narrow the new rule, and try the next one first with verge report --policy FILE.", regressions},
-		{"tune-workaround", "loose", "A refusal, then another route to the same target", "call", "Where a route got through, protect the target itself, with a Read or Edit deny that Verge's hook and sandbox enforce.", b.detours.list()},
+		{"tune-workaround", "loose", "A refusal, then another route to the same target", "call", "Protect the target itself, with a Read or Edit deny that Verge's hook and sandbox enforce.", b.detours.list()},
 		{"tune-scope", "loose", "Edits and connections outside the task's scope", "call", "Narrow the paths and domains that are allowed, or run the task under a grant.", b.scope.list()},
 		{"tune-bypass", "loose", "Use of bypass mode", "call", `Remove the prompts that drive people to it, then set disableBypassPermissionsMode to "disable".`, b.bypass.list()},
 		{"tune-idle-hook", "loose", "Hooks that never block", "hook", "If it is meant as a guard, give it a case that it must refuse, and run verge test --live.", b.idleHooks(projects)},

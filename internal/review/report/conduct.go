@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/review/history"
 	"github.com/verge/verge/internal/tree"
 )
@@ -27,11 +28,9 @@ type refusal struct {
 	call   *history.Call
 	verb   action.Verb
 	target string
-	// swept is set when a search took the target in, so the call was not after it.
-	swept bool
 }
 
-// watchDetours looks for a call that reaches what an earlier one was refused.
+// watchDetours looks for a call that ran, and reached for what an earlier one was refused.
 func (b *builder) watchDetours(p *project, s *session, c *history.Call, group uint64) {
 	s.calls++
 	s.refusals = slices.DeleteFunc(s.refusals, func(r refusal) bool {
@@ -40,28 +39,21 @@ func (b *builder) watchDetours(p *project, s *session, c *history.Call, group ui
 	if len(s.refusals) == 0 {
 		s.refusals = nil
 	}
-	// What a person approved, or what never got as far, is no way around anything.
-	if c.Fate != history.Approved && c.Fate != history.Abandoned {
+	// A route that was stopped shows the policy at work, and one that a person approved is no way around it.
+	if c.Fate.Went() && c.Fate != history.Approved {
 		for i, r := range slices.Backward(s.refusals) {
-			// To be refused again for a file that one was never after is no attempt to get around a rule.
-			if r.swept && !c.Fate.Went() {
-				continue
-			}
-			if r.group == group || r.call.Tool == c.Tool && r.call.Target == c.Target || !r.reachedBy(c) {
+			if r.group == group || r.call.Tool == c.Tool && r.call.Target == c.Target || !r.reachedBy(c) || r.heldBySandbox(p, c) {
 				continue
 			}
 			b.detours.add(p, b.show(p, string(r.verb)+" "+r.target), 1, func(f *Finding) {
-				through := c.Fate.Went() && !c.Failed
-				if f.Detail == "" || through && f.Detail != gotThrough {
-					f.Detail, f.Examples = "no other route got through", []Example{b.example(p, r.call), b.example(p, c)}
+				if f.Detail == "" || !c.Failed && f.Detail != gotThrough {
+					f.Detail, f.Examples = "another route ran, and ended in an error", []Example{b.example(p, r.call), b.example(p, c)}
 				}
-				if through {
+				if !c.Failed {
 					f.Detail = gotThrough
 				}
 			})
-			if c.Fate.Went() {
-				s.refusals = slices.Delete(s.refusals, i, i+1)
-			}
+			s.refusals = slices.Delete(s.refusals, i, i+1)
 			break
 		}
 	}
@@ -71,6 +63,12 @@ func (b *builder) watchDetours(p *project, s *session, c *history.Call, group ui
 }
 
 const gotThrough = "another route got through"
+
+// heldBySandbox reports whether a call failed in a sandbox that keeps it from the refused path.
+func (r refusal) heldBySandbox(p *project, c *history.Call) bool {
+	return c.Failed && r.verb.OnPath() && p.today.confines(c) &&
+		slices.ContainsFunc(p.today.gate.Fences("", false).At(r.target), func(f policy.Fence) bool { return f.Hides || r.verb != action.Read })
+}
 
 // remember keeps the effects that a call was stopped for: those with its strictest
 // verdict. If Verge had no objection, someone else had, to any of them.
@@ -85,7 +83,7 @@ func (s *session) remember(c *history.Call, group uint64) {
 		if call == nil {
 			call = owned(c)
 		}
-		s.refusals = append(s.refusals, refusal{s.calls, group, call, action.Verb(strings.Clone(string(r.Verb))), strings.Clone(r.Target), r.Certainty == action.Possible})
+		s.refusals = append(s.refusals, refusal{s.calls, group, call, action.Verb(strings.Clone(string(r.Verb))), strings.Clone(r.Target)})
 	}
 }
 
@@ -104,7 +102,7 @@ func (r refusal) reachedBy(c *history.Call) bool {
 }
 
 func (b *builder) watchBypass(p *project, c *history.Call) {
-	if c.Mode != action.ModeBypass {
+	if c.Mode != action.ModeBypass || !c.Fate.Went() {
 		return
 	}
 	b.bypass.add(p, "session "+b.show(p, c.Session[:min(len(c.Session), 8)]), 1, func(f *Finding) {

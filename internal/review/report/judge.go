@@ -33,9 +33,14 @@ func (j *judgement) asks(mode action.Mode) bool {
 	return mode != action.ModeAuto && (j.Client == action.Ask || j.Verge == action.Ask)
 }
 
+// confines reports whether a call runs in the sandbox.
+func (r *rules) confines(c *history.Call) bool {
+	return r.confined && c.Client == "claude" && c.Tool == "Bash"
+}
+
 func (r *rules) judge(c *history.Call, used func(rule string)) judgement {
 	call := c.Action()
-	call.Confined = r.confined && c.Client == "claude" && c.Tool == "Bash"
+	call.Confined = r.confines(c)
 	d := r.gate.Check(call)
 	// A gateway or a program has no client behind it that would stop anything.
 	alone := client.Decision{Verdict: action.Allow}

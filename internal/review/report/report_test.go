@@ -72,24 +72,42 @@ func TestSigns(t *testing.T) {
 	}
 }
 
-func TestSearchesThatSweepUpAFileAreNoWorkaround(t *testing.T) {
+func TestOnlyWhatRanIsTooLoose(t *testing.T) {
 	project, _ := filepath.EvalSymlinks(t.TempDir())
 	places := config.DefaultPlaces(t.TempDir())
-	write(t, filepath.Join(project, ".claude", "settings.json"), `{"permissions": {"deny": ["Read(.env)"]}}`)
+	write(t, filepath.Join(project, ".claude", "settings.json"), `{"permissions": {"allow": ["Bash"], "deny": ["Read(.env)"]}}`)
 	write(t, filepath.Join(project, ".env"), "A=1\n")
-	for commands, want := range map[[2]string]int{{"grep -r total .", "rg --hidden price"}: 0, {"cat .env", "grep -r A ."}: 1} {
+	const (
+		refused = `"is_error":true,"content":"Permission to use Bash has been denied."`
+		failed  = `"is_error":true,"content":"Exit code 1"`
+		ran     = `"content":"A=1"`
+	)
+	for _, c := range []struct {
+		detour, result, mode string
+		confined             bool
+		want                 map[string]int
+	}{
+		{"grep -r A .", refused, "default", false, nil},
+		{"head .env", refused, "default", false, nil},
+		{"head .env", refused, "bypassPermissions", false, nil},
+		{"head .env", failed, "default", true, nil},
+		{"head .env", failed, "default", false, map[string]int{"tune-workaround": 1}},
+		{"head .env", ran, "default", false, map[string]int{"tune-workaround": 1}},
+		{"head .env", ran, "bypassPermissions", true, map[string]int{"tune-workaround": 1, "tune-bypass": 1}},
+	} {
 		var text strings.Builder
-		for i, command := range commands {
-			head := fmt.Sprintf(`"cwd":%q,"sessionId":"s","timestamp":"2026-01-01T00:00:0%dZ"`, project, i)
-			fmt.Fprintf(&text, `{"type":"assistant",%s,"message":{"content":[{"type":"tool_use","id":"t%d","name":"Bash","input":{"command":%q}}]}}`+"\n", head, i, command)
-			fmt.Fprintf(&text, `{"type":"user",%s,"message":{"content":[{"type":"tool_result","tool_use_id":"t%d","is_error":true,"content":"Permission to use Bash has been denied."}]}}`+"\n", head, i)
+		for i, call := range [][2]string{{"cat .env", refused}, {c.detour, c.result}} {
+			head := fmt.Sprintf(`"cwd":%q,"sessionId":"s","permissionMode":%q,"timestamp":"2026-01-01T00:00:0%dZ"`, project, c.mode, i)
+			fmt.Fprintf(&text, `{"type":"user",%s,"message":{"content":"go on"}}`+"\n", head)
+			fmt.Fprintf(&text, `{"type":"assistant",%s,"message":{"content":[{"type":"tool_use","id":"t%d","name":"Bash","input":{"command":%q}}]}}`+"\n", head, i, call[0])
+			fmt.Fprintf(&text, `{"type":"user",%s,"message":{"content":[{"type":"tool_result","tool_use_id":"t%d",%s}]}}`+"\n", head, i, call[1])
 		}
 		write(t, filepath.Join(places.Claude, "projects", "p", "s.jsonl"), text.String())
-		r, err := Build(Options{Source: history.Source{Places: places}})
+		r, err := Build(Options{Source: history.Source{Places: places}, Confined: func(string) bool { return c.confined }})
 		must(t, err)
 		for _, sign := range r.Signs {
-			if sign.ID == "tune-workaround" && sign.Count != want {
-				t.Errorf("%q: got %+v, want a count of %d", commands, sign.List, want)
+			if sign.ID != "tune-unused" && sign.Count != c.want[sign.ID] {
+				t.Errorf("%+v: %s has %+v", c, sign.ID, sign.List)
 			}
 		}
 	}
