@@ -4,6 +4,7 @@ package gateway
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/verge/verge/internal/testenv"
@@ -39,4 +40,22 @@ func TestPathsAreJudgedFromTheRoots(t *testing.T) {
 	w.verge("approve", "--yes", approval)
 	testenv.Find(w, c.next(), `"id":2.*another root`)
 	w.wantReceived("write_file", 0)
+}
+
+func TestLogLeavesOutPlumbing(t *testing.T) {
+	w := newWorld(t, `{version: 1, deny: [mcp__other__roots/list]}`)
+	const ask = `{"path":"a","do":"ask","method":"roots/list"}`
+	c := w.posing("secure-filesystem-server")
+	c.expect(toolCall("read_file", ask), `"method":"roots/list"`)
+	c.expect(`{"jsonrpc":"2.0","id":0,"result":{"roots":[]}}`, `"answer"`)
+	w.posing("secure-filesystem-server", "--name", "other").expect(toolCall("read_file", ask), `"id":`)
+
+	listed := w.verge("log")
+	testenv.Find(w, listed, `allow .*read_file`)
+	testenv.Find(w, listed, `deny .*mcp__other__roots/list`)
+	if strings.Count(listed, "roots/list") != 2 { // the refused call, and its rule
+		t.Errorf("plumbing is listed:\n%s", listed)
+	}
+	testenv.Find(w, w.verge("log", "--all"), `allow .*__roots/list`)
+	testenv.Find(w, w.verge("log", "--json"), `"verdict":"allow","tool":"\w+roots/list"`)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/ledger"
 )
 
@@ -26,7 +27,7 @@ type logOptions struct {
 	verdicts       []string
 	since, project string
 	limit          int
-	follow         bool
+	follow, all    bool
 }
 
 func (a *app) logCommand() *cobra.Command {
@@ -35,6 +36,7 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log [ID]",
 		Short: "Show recorded decisions and outcomes",
 		Long: "Show the latest records of all projects, oldest first.\n" +
+			"MCP's own exchanges, such as roots/list, are left out unless they were stopped or failed.\n" +
 			"With the ID of a record, action, approval or dispatch, tell that action's whole story.\n" +
 			"With the ID of a grant, list what happened under it.",
 		Example: "  verge log --verdict ask,deny --since 2h\n  verge log --project . --follow\n  verge log --grep .env",
@@ -62,10 +64,20 @@ func (a *app) logCommand() *cobra.Command {
 	flags.StringVar(&o.project, "project", "", "only the project that `DIR` lies in")
 	flags.StringVar(&o.since, "since", "", "only since `WHEN`: 90m, 7d, 2027-01-31 or 2027-01-31T09:00")
 	flags.StringVar(&o.filter.Text, "grep", "", "only records that contain `TEXT`")
+	flags.BoolVar(&o.all, "all", false, "also show MCP's own exchanges, as --tool, --grep and --json do")
 	flags.IntVarP(&o.limit, "limit", "n", 50, "show the latest `N` records; 0 shows all")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "keep showing records as they are added")
 	cmd.AddCommand(a.verifyCommand(), a.checkpointCommand(), a.exportCommand(), a.pruneCommand())
 	return cmd
+}
+
+// isPlumbing reports whether a record is of an exchange that an MCP client and server
+// have by themselves, and that went through. No tool's name has a slash in it.
+func isPlumbing(r *ledger.Record) bool {
+	method := r.Tool[strings.LastIndex(r.Tool, "_")+1:]
+	return strings.HasPrefix(r.Tool, "mcp__") && glob.Among("roots/list completion/complete tasks/get tasks/list tasks/result", method) &&
+		strings.HasSuffix(r.Tool, "__"+method) && r.Kind != ledger.KindApproval && r.Error == "" &&
+		(r.Verdict == "" || !r.Verdict.Stops()) && (r.Status == "" || r.Status == ledger.Succeeded)
 }
 
 // complete checks the flags, and fills in the rest of the filter.
@@ -129,6 +141,14 @@ func (a *app) listRecords(places config.Places, o logOptions) error {
 		return out.err
 	}
 
+	hidden := false
+	if !o.all && !a.json && o.filter.Tool == "" && o.filter.Text == "" {
+		o.filter.Except = func(r *ledger.Record) bool {
+			plumbing := isPlumbing(r)
+			hidden = hidden || plumbing
+			return plumbing
+		}
+	}
 	reader := ledger.NewReader(places.State, o.filter)
 	more := false
 	if o.limit > 0 {
@@ -161,6 +181,8 @@ func (a *app) listRecords(places config.Places, o logOptions) error {
 	}
 	if more {
 		a.msg.line("%s", dim.of("There are earlier records; -n 0 shows all."))
+	} else if shown == 0 && hidden {
+		a.msg.line("No calls found; --all shows MCP's own exchanges.")
 	} else if shown == 0 && !a.json {
 		a.msg.line("No records found in %s.", shortPath(ledger.Path(places.State), "", places.Home))
 	}

@@ -29,6 +29,8 @@ type Filter struct {
 	After uint64
 	// Text must occur in the record as stored, with the same letter case.
 	Text string
+	// Except, if set, leaves out the records for which it is true.
+	Except func(*Record) bool
 }
 
 // Reader reads the records that a filter selects. It takes no lock, and checks
@@ -206,5 +208,6 @@ func (f *Filter) selects(r *Record) bool {
 	return r.Seq > f.After && (len(f.Verdicts) == 0 || slices.Contains(f.Verdicts, r.Verdict)) &&
 		(len(f.Projects) == 0 || slices.Contains(f.Projects, r.Project)) &&
 		is(string(f.Kind), string(r.Kind)) && is(f.Tool, r.Tool) && is(f.Agent, r.Agent) && is(f.Call, r.Call) &&
-		(f.Grant == "" || slices.Contains(r.Chain, f.Grant)) && strings.HasPrefix(r.ID, f.ID) && strings.HasPrefix(r.Session, f.Session)
+		(f.Grant == "" || slices.Contains(r.Chain, f.Grant)) && strings.HasPrefix(r.ID, f.ID) && strings.HasPrefix(r.Session, f.Session) &&
+		(f.Except == nil || !f.Except(r))
 }
