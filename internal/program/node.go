@@ -20,7 +20,7 @@ var nodeTools = []Spec{
 		Hazards: "install: install witness, update witness; task: run witness; launch: init witness; adjust: config set, link, login; reveal: token list",
 		Flags: npmConfigCode + ` -C|--prefix=dir -w|--workspace= --workspaces|-ws|--ws --include-workspace-root -g|--global --location= --registry=url
 			-s|--silent:neutral -q|--quiet:neutral --loglevel=:neutral --verbose:neutral --color?=:neutral --progress:neutral --json -l|--long -p|--parseable
-			--if-present --ignore-scripts --foreground-scripts --dry-run -f|--force -y|--yes --offline --prefer-offline --depth= --scope=
+			--if-present --update-notifier --ignore-scripts --foreground-scripts --dry-run -f|--force -y|--yes --offline --prefer-offline --depth= --scope=
 			--cache=write --logs-dir=write --git=code --shell=code --editor=shell --browser=shell --init-module=code -v|--version:info -h|--help`,
 		Subs: []Spec{
 			{Name: "run|run-script|rum|urn|runScript|run-|run-s|run-sc|run-scr|run-scri|run-scrip", Style: Lenient, Describe: nodeRun},
@@ -46,8 +46,8 @@ var nodeTools = []Spec{
 			{Name: "pkg", Style: Lenient, Subs: []Spec{{Name: "get set delete fix", Style: Lenient}}},
 			{Name: "set", Means: "config set"},
 			{Name: "get", Means: "config get"},
-			{Name: "ls|list|la|ll view|v|info|show explain|why init|create|innit link|ln dedupe|ddp rebuild|rb search|s|se|find login|adduser|add-user", Style: Lenient, Flags: "-a|--all --omit="},
-			{Name: "audit outdated prune root prefix fund cache query whoami ping doctor help diff logout", Style: Lenient, Flags: "--audit-level= --omit="},
+			{Name: "ls|list|la|ll view|v|info|show explain|why init|create|innit link|ln dedupe|ddp rebuild|rb search|s|se|find login|adduser|add-user", Style: Lenient, Flags: "-a|--all --omit=", Describe: npmLists},
+			{Name: "audit outdated prune root prefix fund cache query whoami ping doctor help diff logout", Style: Lenient, Flags: "--audit-level= --omit=", Describe: npmLists},
 		},
 	},
 	{
@@ -76,7 +76,7 @@ var nodeTools = []Spec{
 			{Name: "version", Style: Lenient, Describe: nodeVersion},
 			{Name: "deploy", Style: Lenient, Args: "write", Describe: nodeShadowed},
 			{Name: `remove|rm|uninstall|un update|up|upgrade list|ls|ll link|ln rebuild|rb config|c view|info|show why outdated audit prune dedupe store fetch import ` +
-				`init create env setup root bin patch patch-commit licenses unlink approve-builds self-update login whoami help`, Style: Lenient, Flags: npmInstallFlags},
+				`init create env setup root bin patch patch-commit licenses unlink approve-builds self-update login whoami help`, Style: Lenient, Flags: npmInstallFlags, Describe: pnpmLists},
 		},
 	},
 	{

@@ -37,7 +37,7 @@ var pythonTools = []Spec{
 		Env:     "UV_CACHE_DIR=write UV_PROJECT_ENVIRONMENT=write UV_LINK_MODE UV_NO_SYNC UV_FROZEN UV_OFFLINE UV_NO_PROGRESS UV_ENV_FILE=read UV_*=code",
 		Subs: []Spec{
 			{Name: "run", Style: Ordered | Lenient, Flags: uvRunFlags + " -m|--module -s|--script", Describe: pythonRun},
-			{Name: "tool", Style: Lenient, Subs: []Spec{{Name: "run", Style: Ordered | Lenient, Flags: uvRunFlags, Describe: toolRunsPackage}, {Name: "install uninstall upgrade list", Style: Lenient}}},
+			{Name: "tool", Style: Lenient, Subs: []Spec{{Name: "run", Style: Ordered | Lenient, Flags: uvRunFlags, Describe: toolRunsPackage}, {Name: "install uninstall upgrade list", Style: Lenient, Describe: uvLists}}},
 			{Name: "pip", Style: Lenient, Subs: []Spec{
 				{Name: "install uninstall sync compile", Style: Lenient, Flags: pipFlags + " -o|--output-file=write", Describe: toolFetches},
 				{Name: "list show freeze tree check", Style: Lenient},

@@ -16,7 +16,7 @@ var rustTools = []Spec{
 			{Name: "build|b check|c test|t bench doc|d clippy fix fmt clean tree metadata package nextest", Style: Lenient, Flags: cargoBuildFlags},
 			{Name: "run|r", Style: Lenient, Flags: cargoBuildFlags, Args: "guess..."},
 			{Name: "rustc rustdoc", Style: Lenient, Flags: cargoBuildFlags, Describe: cargoCompiler},
-			{Name: "install uninstall add remove|rm update fetch search info login", Style: Lenient, Flags: "--git=url --path= --root=write --registry= -F|--features= -p|--package= --dev -f|--force"},
+			{Name: "install uninstall add remove|rm update fetch search info login", Style: Lenient, Flags: "--git=url --path= --root=write --registry= -F|--features= -p|--package= --dev -f|--force", Describe: cargoLists},
 			{Name: "new init vendor", Style: Lenient, Flags: "--name= --vcs= --edition= --lib --bin", Args: "write"},
 			{Name: "publish yank", Style: Lenient, Flags: cargoBuildFlags + " --dry-run|-n --token= --registry= --version= --no-verify", Describe: toolPublishes},
 			{Name: "owner", Style: Lenient, External: "change"},
