@@ -73,6 +73,9 @@ type Effect struct {
 	Operation string `json:"-"`
 }
 
+// BeforeOperands ends an effect's remedy that does nothing at the end of its command.
+const BeforeOperands = " (before the file names)"
+
 // OnFile reports whether the effect's target is a file or folder.
 func (e *Effect) OnFile() bool { return e.Verb.OnPath() && e.Operation == "" }
 

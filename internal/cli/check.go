@@ -60,7 +60,7 @@ func (a *app) checkCommand() *cobra.Command {
 			}
 			d := g.Check(call)
 			bare := d.Verdict
-			if call.Tool == "Bash" && bare.Stops() && confines(hook.Survey(w.places, w.project)) {
+			if call.Tool == "Bash" && (bare.Stops() || len(g.Config().Sandbox.Expose) > 0) && confines(hook.Survey(w.places, w.project)) {
 				call.Confined = true
 				d = g.Check(call)
 			}
@@ -69,7 +69,7 @@ func (a *app) checkCommand() *cobra.Command {
 				return nil
 			}
 			printDecision(a.out, w, call, d)
-			if d.Verdict != bare {
+			if bare.Stricter(d.Verdict) {
 				a.out.line("\nThe sandbox hides the denied files from it. Without the sandbox, the verdict is %s.", bare)
 			}
 			for _, way := range g.WaysOut(d) {

@@ -23,6 +23,7 @@ func (g *Gate) Explain(call action.Call, d action.Decision) string {
 		lines[0] = "Verge asks before this " + quotable(call.Tool) + " call."
 	}
 	var remedies, exclusions []string
+	where := ""
 	for _, r := range d.Reasons {
 		if r.Verdict != d.Verdict {
 			break
@@ -31,13 +32,16 @@ func (g *Gate) Explain(call action.Call, d action.Decision) string {
 			lines = append(lines, "- "+g.sentence(r))
 		}
 		if r.Effect != nil && r.Effect.Remedy != "" && strings.HasSuffix(r.Remedy, r.Effect.Remedy) {
-			exclusions = append(exclusions, quotable(r.Effect.Remedy))
+			exclusion, placed := strings.CutSuffix(r.Effect.Remedy, action.BeforeOperands)
+			if exclusions = append(exclusions, quotable(exclusion)); placed {
+				where = action.BeforeOperands
+			}
 		} else if remedy := quotable(r.Remedy); remedy != "" && !slices.Contains(remedies, remedy) {
 			remedies = append(remedies, remedy)
 		}
 	}
 	if slices.Sort(exclusions); len(exclusions) > 0 {
-		remedies = append(remedies, "Search a narrower path, or run it again with: "+strings.Join(slices.Compact(exclusions), " "))
+		remedies = append(remedies, "Search a narrower path, or run it again with: "+strings.Join(slices.Compact(exclusions), " ")+where)
 	}
 	if len(remedies) == 0 && d.Verdict == action.Deny {
 		remedies = []string{"The rule holds for any other way of doing this too. Go on without it, or ask the user."}

@@ -111,10 +111,15 @@ func (g *Gate) decide(t *Ticket, call action.Call) {
 		t.Decision, t.cause = refusal(err.Error(), "Send the call again with valid input."), &fault{ErrInput, err}
 		return
 	}
-	if call.Confined && request.MayUnmask() {
-		call.Confined = false
-		g.decide(t, call)
-		return
+	if call.Confined {
+		// Judged without its masks, a search is told what to leave out to keep an exposure.
+		if lost := g.forfeit(judge, request, recorder.View); lost != "" || request.MayUnmask() {
+			call.Confined = false
+			if g.decide(t, call); lost != "" {
+				t.add(action.Deny, lost, "Run that command in a call of its own, and sandbox.expose applies.")
+			}
+			return
+		}
 	}
 	t.judge, t.request, t.Decision = judge, request, judge.Decide(request)
 	if call.Dispatched && t.Decision.Action == nil {

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,13 +39,49 @@ func (g *Gate) Exposure(call action.Call) (config.Exposure, bool) {
 	if len(g.set.Sandbox.Expose) == 0 {
 		return config.Exposure{}, false
 	}
+	judge, request := g.understand(call, tree.New(g.set.Places.Home))
+	return judge.Exposure(request)
+}
+
+// Effects returns all that a shell call does, as far as the tree shows it.
+func (g *Gate) Effects(call action.Call) []action.Effect {
+	_, request := g.understand(call, tree.New(g.set.Places.Home))
+	return request.Effects
+}
+
+// understand reads a call for the sandbox. One that cannot be read has no effects.
+func (g *Gate) understand(call action.Call, view *tree.View) (*policy.Judge, *policy.Request) {
 	judge := g.policy.For(call, nil)
-	recorder := &reach.Recorder{View: tree.New(g.set.Places.Home), Project: g.set.Project, Guard: judge}
+	recorder := &reach.Recorder{View: view, Project: g.set.Project, Guard: judge}
 	request, err := tool.Understand(tool.Context{Recorder: recorder, Catalog: g.policy.Catalog(), Config: g.set}, call)
 	if err != nil {
-		return config.Exposure{}, false
+		return judge, &policy.Request{Call: call}
 	}
-	return judge.Exposure(request)
+	return judge, request
+}
+
+// forfeit says which command of a confined call would run without a hidden file that
+// sandbox.expose gives it, or returns "".
+func (g *Gate) forfeit(judge *policy.Judge, request *policy.Request, view *tree.View) string {
+	exposed := judge.Exposed(request)
+	if len(exposed) == 0 {
+		return ""
+	}
+	// The request lacks the reads that masks make harmless, which the sandbox counts.
+	call := request.Call
+	call.Confined, call.Agent = false, ""
+	if _, applies := g.Exposure(call); applies {
+		return ""
+	}
+	fences := g.Fences("", false)
+	for _, x := range exposed {
+		for _, name := range x.Paths {
+			if view.Kind(name.Text) != tree.Missing && slices.ContainsFunc(fences.At(name.Text), func(f policy.Fence) bool { return f.Hides && f.Lifts(x) }) {
+				return fmt.Sprintf("%q would run without %s, because another command on this line could read that too", x.Command.Text, g.shorten(name.Text))
+			}
+		}
+	}
+	return ""
 }
 
 // Reach decides on a connection that a confined command asks for. Named is set

@@ -39,8 +39,8 @@ func (j *Judge) exposes(r *rule, e *action.Effect) bool {
 
 // Exposure returns the entry of sandbox.expose that applies to a whole command
 // line. The kernel cannot tell the line's commands apart, so all the others
-// must be plain, and must themselves keep away from every guarded file. If they
-// do not, it returns false with the entry that the line thereby forfeits.
+// must be given the same files, or be plain and keep away from every guarded file.
+// If they are not, it returns false with the entry that the line thereby forfeits.
 func (j *Judge) Exposure(req *Request) (forfeited config.Exposure, _ bool) {
 	for _, x := range j.set.Sandbox.Expose {
 		found, alone := false, len(req.Faults) == 0
@@ -48,6 +48,7 @@ func (j *Judge) Exposure(req *Request) (forfeited config.Exposure, _ bool) {
 			switch e := &req.Effects[i]; {
 			case j.runsUnder(x, e):
 				found = true
+			case slices.ContainsFunc(j.set.Sandbox.Expose, func(y config.Exposure) bool { return sameFiles(x, y) && j.runsUnder(y, e) }):
 			case e.Verb == action.Execute:
 				alone = alone && isRun(e) && e.Command.Plain && e.Certainty != action.Unknown
 			case e.Verb == action.Read:
@@ -61,4 +62,17 @@ func (j *Judge) Exposure(req *Request) (forfeited config.Exposure, _ bool) {
 		}
 	}
 	return forfeited, false
+}
+
+// sameFiles reports whether two entries lift the same denies.
+func sameFiles(x, y config.Exposure) bool {
+	return (x.Scope == config.ScopeManaged) == (y.Scope == config.ScopeManaged) &&
+		slices.Equal(slices.Sorted(slices.Values(config.Texts(x.Paths))), slices.Sorted(slices.Values(config.Texts(y.Paths))))
+}
+
+// Exposed returns the entries of sandbox.expose whose commands a line runs.
+func (j *Judge) Exposed(req *Request) []config.Exposure {
+	return slices.DeleteFunc(slices.Clone(j.set.Sandbox.Expose), func(x config.Exposure) bool {
+		return !slices.ContainsFunc(req.Effects, func(e action.Effect) bool { return j.runsUnder(x, &e) })
+	})
 }

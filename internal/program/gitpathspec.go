@@ -144,7 +144,7 @@ func (c gitChoice) report(r *Run, verb action.Verb, stored bool) {
 	}
 	r.World.Sweep(Sweep{Verb: verb, Selection: c.sel, Stored: stored, Exclude: func(name string, folder bool) string {
 		// The short form leaves out only the one in the working folder.
-		if here := path.Clean(r.Abs(name)); r.Kind(name) != tree.Missing && !gitMatchAny(c.excluded, here) {
+		if r.Kind(name) != tree.Missing && c.onlyHere(r, name) {
 			return word.Quote(":!" + glob.Escape(name))
 		}
 		if name = glob.Escape(name); folder {
@@ -152,6 +152,13 @@ func (c gitChoice) report(r *Run, verb action.Verb, stored bool) {
 		}
 		return word.Quote(":/!*" + name)
 	}})
+}
+
+// onlyHere reports whether all chosen paths with this name in them are the one in the working folder, or below it.
+func (c gitChoice) onlyHere(r *Run, name string) bool {
+	here := path.Clean(r.Abs(name))
+	found, err := r.World.Tree().Select(c.sel, tree.Want{Patterns: []*glob.Pattern{glob.Compile("/", "**/"+glob.Escape(name), true)}})
+	return err == nil && !slices.ContainsFunc(found, func(e tree.Entry) bool { return !tree.Within(e.Path, here) })
 }
 
 // names returns the paths as git prints them, for use as arguments.

@@ -149,11 +149,7 @@ func (t *tarState) members(names []string) {
 		return searchRegular(e)
 	}}
 	exclude := func(name string, _ bool) string {
-		option := "--exclude=" + word.Quote(glob.Escape(name))
-		if slices.ContainsFunc(r.given, func(g given) bool { return g.Name() == "--exclude" && g.after > 0 }) {
-			option += " (before the file names)"
-		}
-		return option
+		return "--exclude=" + word.Quote(glob.Escape(name)) + action.BeforeOperands
 	}
 	for _, name := range names {
 		if archive, ok := strings.CutPrefix(name, "@"); ok { // BSD tar copies that archive's members

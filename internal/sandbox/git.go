@@ -150,7 +150,7 @@ func (g *gitSupervisor) runGit(r request) (int, error) {
 		return 0, err
 	}
 	lift, err := g.inspect(whole, repo, slices.Contains(strings.Fields(gitUpdating), cmd.Sub[0]))
-	if err != nil || !lift.needed() {
+	if err != nil || !lift.needed() && !g.hidesTemplates {
 		return inPlace, nil // git will say what is wrong with the repository
 	}
 	if at := slices.IndexFunc(repo.OwnSettings(), func(s tree.Setting) bool {

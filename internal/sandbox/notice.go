@@ -22,10 +22,6 @@ import (
 
 // A dotenv loader skips a file that it cannot use, and nothing outside the command can
 // see that happen. So Verge says beforehand what a command will go without.
-//
-// A mask that passed for an unreadable regular file would make loaders complain by
-// themselves. But then python-dotenv stops every test that imports it, tar and rsync
-// fail, and root in a container, who may read any file, gets it as an empty one.
 
 const (
 	// These programs and subcommands run none of the project's own code, or none that wants its variables.

@@ -21,6 +21,8 @@ type plan struct {
 	project string
 	// limits are sorted, a folder just before what lies below it.
 	limits []limit
+	// templates are the limits that tracked templates would have, were they not exempt.
+	templates []limit
 	// These are as in [jail.Spec].
 	visible, standIns, closed []string
 	// exempt says what a rule covers and the jail leaves readable, and gaps what
@@ -277,7 +279,7 @@ func (s *survey) lift(e tree.Entry, fences []policy.Fence) (_ []policy.Fence, op
 		}
 		if repo := s.templateRepository(e); repo != nil && repo.Tracks(e.Real) {
 			fences[i].Hides = false
-			s.note(e.Real + " stays readable: git tracks it, and its name marks a template")
+			s.spareTemplate(e.Real, f)
 		}
 		for _, exposed := range s.exposure.Paths {
 			if name := s.view.Real(exposed.Text); f.Lifts(s.exposure) && (tree.Within(e.Real, name) || tree.Within(name, e.Real)) {
@@ -301,10 +303,11 @@ func (s *survey) add(found limit) {
 	s.limits = append(s.limits, found)
 }
 
-func (s *survey) note(exemption string) {
+func (s *survey) spareTemplate(name string, f policy.Fence) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.exempt = append(s.exempt, exemption)
+	s.exempt = append(s.exempt, name+" stays readable, except on a line that searches it: git tracks it, and its name marks a template")
+	s.templates = append(s.templates, limit{Limit: jail.Limit{Path: name, Rule: ruleText(f.Rule)}, hidden: true})
 }
 
 // limitAt returns the limit that keeps a path as it is, whether or not it exists.

@@ -23,7 +23,7 @@ const (
 	maxRefusals = 5
 
 	// These are the words of a refusal, and those for a file in a hidden folder.
-	refusalWords = "permission denied|read-only file system|resource busy|not permitted|cross-device|eacces|erofs|ebusy"
+	refusalWords = "permission denied|read-only file system|resource busy|not permitted|cross-device|no such device or address|eacces|erofs|ebusy|enxio"
 	absenceWords = "no such file|enoent"
 )
 

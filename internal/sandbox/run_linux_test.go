@@ -9,7 +9,7 @@ import (
 var scenarios = map[string]func(*world){
 	"denies": deniesHold, "patterns": patternsMeanWhatPolicyMeans, "own-files": ownFilesAreSafe,
 	"launch": launchIsHonest, "hints": refusalsAreExplained, "expose": exposeIsNarrow, "landlock": landlockIsLabelled,
-	"notice": silentSkipsAreAnnounced, "forfeit": lostExposureIsAnnounced,
+	"notice": silentSkipsAreAnnounced, "forfeit": lostExposureIsAnnounced, "fit": masksFitTheLine, "templates": searchesGoWithoutTemplates,
 	"agent": agentCannotLoosenRun, "missing": missingFilesStayMissing, "git-brings": gitMayBringMissingFiles,
 	"walked": hiddenFoldersCanBeWalked, "shut": shutFoldersHideNothing, "memo": memoMissesNothing,
 	"work": ordinaryWorkGoesOn, "tracked": trackedSecretsStayHidden, "git-lift": gitLendsNothing, "ssh": sshSignsWithHiddenKeys,
@@ -145,12 +145,47 @@ func lostExposureIsAnnounced(w *world) {
 		w.works("rules", line, "verge: "+apart)
 	}
 	w.fails("rules", "./dev.sh; ./other.sh", ".claude/settings.json:1. "+apart)
-	// A search that keeps away from guarded files costs nothing.
-	for _, line := range []string{"./dev.sh | grep dummy", "./dev.sh && grep -r one migrations"} {
+	// A search that keeps away from guarded files costs nothing, and nor does a command that is given the same.
+	w.write("seed.sh", "#!/bin/sh\ncat .env\n", ".verge/policy.yaml", `sandbox: {expose: {"./dev.sh": [.env], "./seed.sh": [.env]}}`)
+	w.must("verge trust --yes")
+	for _, line := range []string{"./dev.sh && ./seed.sh", "./dev.sh | grep dummy", "./dev.sh && grep -r one migrations"} {
 		if out := w.must("verge run -- sh -c '"+line+"'", secret); strings.Contains(out, "verge:") {
 			w.Errorf("%s: noise:\n%s", line, out)
 		}
 	}
+}
+
+func masksFitTheLine(w *world) {
+	testenv.Tool(w, "make")
+	testenv.Tool(w, "rsync")
+	w.write("Makefile", "setup:\n\ttest -f .env || cp README.md .env\n", "load.py", "import os\nos.path.isfile('.env') and open('.env')\n")
+	w.must("git init -q; git add -f secrets")
+	for _, level := range []string{"rules", "strict"} {
+		for _, line := range []string{"test -f .env", "[ -f .env ] || cp README.md .env", "bash -c '[[ -f .env ]]'", "make -s setup", "ls -l .env; python3 -S load.py"} {
+			w.works(level, line)
+		}
+		w.works(level, "tar cf all.tar --exclude=all.tar .; tar tf all.tar > names; grep README names; ! grep -E '/\\.env$|key.txt' names", "README.md")
+		for _, try := range []string{`open(chr(46) + "env")`, `open(chr(46) + "env", "a")`} {
+			for _, first := range []string{"test -f .env", "tar cf /dev/null ."} {
+				w.fails(level, first+"; python3 -Sc '"+try+"'", "verge: .env")
+			}
+		}
+	}
+	// No copy of the project puts a mask in the place of a real file.
+	w.write("../backup/.env", "kept", "../backup/apps/api/.env", "kept")
+	for _, line := range []string{"cp -r . ../backup", "cp -a . ../backup", "rsync -a ./ ../backup", "tar cf - . | tar xf - -C ../backup", "cp .env ../backup"} {
+		w.must("verge run -- sh -c '"+line+"' || true; cat ../backup/.env ../backup/apps/api/.env ../backup/README.md .env", "keptkepthello\n"+secret)
+	}
+}
+
+func searchesGoWithoutTemplates(w *world) {
+	w.write(".env.example", "hello "+secret, "apps/api/.env.example", "hello "+secret)
+	w.must("git init -q; git add README.md .env.example apps/api/.env.example; git commit -qm first")
+	for _, line := range []string{"grep -r hello . || true", "git grep hello", "cd apps && grep -rs hello .. || true", "tar cf - . | tr -d '\\0'", "find . -type f -name '[.R]*' | xargs cat || true"} {
+		w.works("rules", line, "hello")
+	}
+	w.works("rules", "echo changed: $(git status --short -uno). ; git grep hello", "changed: .")
+	w.must("verge run -- python3 -Sc 'print(open(\".e\" + \"nv.example\").read())'", secret)
 }
 
 func landlockIsLabelled(w *world) {

@@ -85,6 +85,8 @@ type launch struct {
 	// that would, were its command alone on the line.
 	exposed   bool
 	forfeited config.Exposure
+	// hidesTemplates is set if the line goes without the tracked templates.
+	hidesTemplates bool
 	// reach decides on the strict level's connections.
 	reach func(host string, port int) (reason action.Reason, named bool)
 	// folder holds the shims, sockets and certificates. It is made at first use.
@@ -133,7 +135,7 @@ func Run(g *gate.Gate, o Options) (int, error) {
 	if l.Level == Strict {
 		err = l.tighten()
 	}
-	if err := cmp.Or(err, l.serveKeys(p), l.serveGit(p)); err != nil {
+	if err := cmp.Or(err, l.fitMasks(p), l.serveKeys(p), l.serveGit(p)); err != nil {
 		return 0, err
 	}
 	if l.Level == Landlock {
