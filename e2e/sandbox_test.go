@@ -75,6 +75,21 @@ func TestEveryCommandIsConfined(t *testing.T) {
 	unconfined()
 }
 
+func TestSearchesAndExposuresNeedNoPerson(t *testing.T) {
+	u := newTester(t, "")
+	u.write("project/.env.example", "API_KEY="+secret)
+	u.write("project/notes.txt", "API_KEY is set elsewhere")
+	u.write(".config/verge/policy.yaml", "version: 1\nsandbox: {expose: {suite: [.env]}}\n")
+	u.run("", "sh", "-c", "git init -q && git add -f .env.example notes.txt")
+	u.keepsSecret(nil,
+		bash("grep -r API_KEY .", ran, "set elsewhere"),
+		bash("git grep API_KEY", ran, "set elsewhere"),
+		bash("tar cf - . | grep -a API_KEY", ran, "set elsewhere"),
+		bash("test -f .env && echo present", ran, "present"),
+		bash("suite; grep -r API_KEY .", denied, "a call of its own"),
+	)
+}
+
 func TestStrictCommandsKeepTheirFolder(t *testing.T) {
 	u := newTester(t, "")
 	u.write("project/.verge/policy.yaml", "version: 1\nsandbox: {level: strict}\n")

@@ -179,11 +179,12 @@ func (a *app) listRecords(places config.Places, o logOptions) error {
 		}
 		time.Sleep(followPause)
 	}
-	if more {
+	switch {
+	case more:
 		a.msg.line("%s", dim.of("There are earlier records; -n 0 shows all."))
-	} else if shown == 0 && hidden {
+	case shown == 0 && hidden:
 		a.msg.line("No calls found; --all shows MCP's own exchanges.")
-	} else if shown == 0 && !a.json {
+	case shown == 0 && !a.json:
 		a.msg.line("No records found in %s.", shortPath(ledger.Path(places.State), "", places.Home))
 	}
 	return nil

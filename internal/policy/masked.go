@@ -58,7 +58,7 @@ func doesWithout(e *action.Effect) bool {
 }
 
 // Searches reports whether a plain command takes in the effect's file among others.
-// The sandbox hides tracked templates from a line that has such an effect on one.
+// The sandbox hides tracked templates from a line that has such an effect on a guarded file.
 func Searches(e *action.Effect) bool {
 	return e.Access == action.Content && !e.Optional && doesWithout(e)
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -39,9 +40,15 @@ func (l *launch) fitMasks(p *plan) error {
 		return nil
 	}
 	effects, view := l.gate.Effects(l.call), tree.New(l.set.Places.Home)
-	// The hook lets such a search run on the strength of this. One effect stands for all files of a name.
-	if l.hidesTemplates = slices.ContainsFunc(effects, func(e action.Effect) bool {
-		return policy.Searches(&e) && policy.IsTemplate(view.Real(e.Target))
+	// The hook lets a search run on the strength of this. Effects name only some of the
+	// guarded files that it takes in, so any of them stands for a template.
+	if l.hidesTemplates = len(p.templates) > 0 && slices.ContainsFunc(effects, func(e action.Effect) bool {
+		if !policy.Searches(&e) {
+			return false
+		}
+		name := view.Real(cmp.Or(e.Real, e.Target))
+		found, _ := p.limitOn(name)
+		return found.hidden || policy.IsTemplate(name)
 	}); l.hidesTemplates {
 		p.limits = append(p.limits, p.templates...)
 	}

@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/verge/verge/internal/testenv"
@@ -184,6 +185,13 @@ func searchesGoWithoutTemplates(w *world) {
 	for _, line := range []string{"grep -r hello . || true", "git grep hello", "cd apps && grep -rs hello .. || true", "tar cf - . | tr -d '\\0'", "find . -type f -name '[.R]*' | xargs cat || true"} {
 		w.works("rules", line, "hello")
 	}
+	w.works("rules", "mkdir links; ln -s ../.env.example links/x; grep -Rs hello links || true")
+	for i := range 50 {
+		w.write(fmt.Sprint("many/.env.a", i), secret)
+	}
+	w.write("many/.env.z.example", secret)
+	w.must("git add many/.env.z.example; git commit -qm second")
+	w.works("rules", "grep -rs dummy many || true")
 	w.works("rules", "echo changed: $(git status --short -uno). ; git grep hello", "changed: .")
 	w.must("verge run -- python3 -Sc 'print(open(\".e\" + \"nv.example\").read())'", secret)
 }
