@@ -14,11 +14,10 @@ import (
 // A package manager that lists what is installed only reads, unless the repository
 // has a say in how it starts. Each function here makes a listing plain where it has none.
 
-// npmLists also needs npm's check for a newer npm switched off, as any subcommand
-// may ask the registry for that. A .npmrc can move the logs that npm writes and prunes.
+// npmLists accepts npm's weekly check for a newer npm, which goes to the user's own
+// registry. A .npmrc could name another, or move the logs that npm writes and prunes.
 func npmLists(r *Run) {
-	quiet := r.Has("--no-update-notifier") && !slices.Contains(r.Operands, "false")
-	if quiet && among("ls explain root prefix", r.Sub[0]) &&
+	if among("ls explain root prefix", r.Sub[0]) &&
 		listsOnly(r, "--no-update-notifier -a --depth --omit --json -l -p -g -s -q -w --workspaces", ".npmrc") {
 		nodeListed(r)
 	}

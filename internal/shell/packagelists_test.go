@@ -9,7 +9,7 @@ import (
 )
 
 func TestListingsArePlainWhereTheRepositoryHasNoSay(t *testing.T) {
-	const npm = "npm ls --no-update-notifier"
+	const npm = "npm ls"
 	for _, c := range []struct {
 		command, file, text string
 		plain               bool
@@ -18,8 +18,9 @@ func TestListingsArePlainWhereTheRepositoryHasNoSay(t *testing.T) {
 		{command: npm + " -g --depth=0 --json", plain: true},
 		{command: "npm --no-update-notifier why a", plain: true},
 		{command: npm, file: "~/.npmrc", plain: true},
-		{command: "npm ls"},
-		{command: npm + " false"},
+		{command: "npm explain a; npm root; npm prefix", plain: true},
+		{command: npm, file: ".npmrc"},
+		{command: npm + " --registry=https://example.com"},
 		{command: npm + " --update-notifier"},
 		{command: npm + " --logs-dir=logs"},
 		{command: npm + " $X"},
