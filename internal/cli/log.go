@@ -15,7 +15,6 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
-	"github.com/verge/verge/internal/glob"
 	"github.com/verge/verge/internal/ledger"
 )
 
@@ -71,12 +70,9 @@ func (a *app) logCommand() *cobra.Command {
 	return cmd
 }
 
-// isPlumbing reports whether a record is of an exchange that an MCP client and server
-// have by themselves, and that went through. No tool's name has a slash in it.
+// isPlumbing reports whether a record is of one of MCP's own exchanges that went through.
 func isPlumbing(r *ledger.Record) bool {
-	method := r.Tool[strings.LastIndex(r.Tool, "_")+1:]
-	return strings.HasPrefix(r.Tool, "mcp__") && glob.Among("roots/list completion/complete tasks/get tasks/list tasks/result", method) &&
-		strings.HasSuffix(r.Tool, "__"+method) && r.Kind != ledger.KindApproval && r.Error == "" &&
+	return action.IsExchange(r.Tool) && r.Kind != ledger.KindApproval && r.Error == "" &&
 		(r.Verdict == "" || !r.Verdict.Stops()) && (r.Status == "" || r.Status == ledger.Succeeded)
 }
 

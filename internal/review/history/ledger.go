@@ -144,6 +144,7 @@ func (s Source) parsePage(p page, j *joiner, reading *Reading) {
 			reading.damage(p.file, line.number)
 		case r.Time.Before(s.Since) || !s.Project(r.Project):
 		case r.Session == ledger.DoctorSession && r.Verdict == action.Deny:
+		case r.Verdict == action.Allow && action.IsExchange(r.Tool):
 		case r.kind != ledger.KindEvent:
 			j.add(&r)
 		case r.Verdict != action.Deny && strings.HasPrefix(r.event, configChange):

@@ -21,7 +21,7 @@ const crmPolicy = `version: 1
 tools:
   mcp__crm__read: {effect: read}
   mcp__crm__pay: {effect: external}
-allow: [mcp__crm__read]
+allow: [mcp__crm__read, mcp__crm__roots/list]
 ask: [{rule: mcp__crm__pay, approvers: [finance]}]
 deny: [mcp__crm__drop]
 `
@@ -65,6 +65,7 @@ func TestFatesAtEveryDoor(t *testing.T) {
 
 	dispatch("read", "allowed", "", nil)
 	dispatch("read", "failed", "", errors.New("down"))
+	dispatch("roots/list", "no agent's call", "", nil)
 	dispatch("drop", "denied", "", nil)
 	answer(g.Approve, dispatch("pay", "approved", "", nil).Approval.ID)
 	dispatch("pay", "approved", "", nil)
