@@ -48,7 +48,7 @@ func makeRun(r *Run) {
 	}
 	for _, step := range slices.Concat(one.steps, other.steps) {
 		if in := readings[step]; in != 0 {
-			taskStart(r, step.label, step.script, r.Dir, in != 3)
+			taskRun(r, Child{Label: step.label, Script: step.script, Dir: r.Dir, Possible: in != 3, Unless: step.unless})
 		}
 		delete(readings, step)
 	}
@@ -109,6 +109,13 @@ func makeRead(r *Run, goals, settings []string, guess bool) *makefile {
 		goals = m.defaultGoal()
 	}
 	done := map[string]bool{}
+	m.remaking = true
+	for _, name := range slices.Concat(files, m.sources) {
+		if word.Known(name) && name != "-" {
+			m.build(name, done)
+		}
+	}
+	m.remaking = false
 	for _, goal := range goals {
 		if word.Known(goal) {
 			m.build(goal, done)
@@ -135,9 +142,14 @@ func (m *makefile) defaultGoal() []string {
 	return nil
 }
 
+func (m *makefile) isPhony(target string) bool {
+	phony := m.rules[".PHONY"]
+	return phony != nil && m.spend(len(phony.prerequisites)) && slices.Contains(phony.prerequisites, target)
+}
+
 // implicit returns the pattern rule with the shortest stem that can make target.
 func (m *makefile) implicit(target string) (best *makeRule, stem string) {
-	if phony := m.rules[".PHONY"]; phony != nil && m.spend(len(phony.prerequisites)) && slices.Contains(phony.prerequisites, target) {
+	if m.isPhony(target) {
 		return nil, ""
 	}
 	m.spend(len(m.patterns))
@@ -206,7 +218,7 @@ func (m *makefile) recipe(target string, rule makeRule) {
 			if rest := strings.TrimLeft(script, word.Any+" "); rest != script && rest != "" && rest[0] != '-' {
 				script = rest
 			}
-			if m.run.Has("-n", "-q", "-t") && !strings.Contains(line[:len(line)-len(script)], "+") {
+			if m.run.Has("-n", "-q", "-t") && !m.remaking && !strings.Contains(line[:len(line)-len(script)], "+") {
 				if !recursive {
 					continue
 				}
@@ -225,29 +237,40 @@ func (m *makefile) recipe(target string, rule makeRule) {
 			passed += word.Quote(operand) + " "
 		}
 	}
+	// An optional makefile that cannot be remade stops nothing.
+	unless := ""
+	if m.remaking || len(rule.prerequisites) == 0 && !m.isPhony(target) && !m.run.Has("-B") {
+		unless = target
+	}
 	for _, script := range scripts {
 		if rest, ok := strings.CutPrefix(script, "make "); ok {
 			script = "make " + passed + rest
 		}
-		m.steps = append(m.steps, makeStep{toolLabel(m.run, rule.file, target), script})
+		m.steps = append(m.steps, makeStep{toolLabel(m.run, rule.file, target), script, unless})
 	}
 }
 
-// taskStart runs one step of a task. Text that the call gave, which makeMark
-// surrounds, is injected code if the shell would take it for more than arguments.
+// taskStart runs one step of a task.
 func taskStart(r *Run, label, script, dir string, possible bool) {
-	parts := strings.Split(script, makeMark)
+	taskRun(r, Child{Label: label, Script: script, Dir: dir, Possible: possible})
+}
+
+// taskRun runs a step's script. Text that the call gave, which makeMark surrounds,
+// is injected code if the shell would take it for more than arguments.
+func taskRun(r *Run, step Child) {
+	parts := strings.Split(step.Script, makeMark)
 	before := ""
 	for i, part := range parts {
 		if i%2 == 1 && part != "" && (taskStartsCommand(before) || taskEscapes(before, part)) {
-			r.Inject(part, label)
+			r.Inject(part, step.Label)
 		}
 		if before += part; len(before) > 4096 {
 			before = before[len(before)-4096:]
 		}
 	}
-	if script = strings.Join(parts, ""); strings.TrimSpace(script) != "" {
-		r.World.Start(Child{Shell: true, Script: script, Dir: dir, Stdin: r.Stdin, How: Body, Label: label, Possible: possible})
+	if step.Script = strings.Join(parts, ""); strings.TrimSpace(step.Script) != "" {
+		step.Shell, step.Stdin, step.How = true, r.Stdin, Body
+		r.World.Start(step)
 	}
 }
 

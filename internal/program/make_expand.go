@@ -98,7 +98,7 @@ func (m *makefile) with(values map[string]string, body func()) {
 func (m *makefile) function(name, text, file string) (result string) {
 	switch name {
 	case "shell":
-		m.steps = append(m.steps, makeStep{toolLabel(m.run, file, "$(shell)"), m.expand(text, file)})
+		m.steps = append(m.steps, makeStep{label: toolLabel(m.run, file, "$(shell)"), script: m.expand(text, file)})
 		if text == "pwd" {
 			return m.run.Dir
 		}

@@ -28,6 +28,10 @@ type makefile struct {
 	depth, work    int
 	// expanding holds the variables being expanded, to stop at a loop.
 	expanding []string
+	// sources names the makefiles, which make brings up to date before any goal,
+	// and remaking is set while it does.
+	sources  []string
+	remaking bool
 }
 
 type makeVariable struct {
@@ -46,8 +50,8 @@ type makeRule struct {
 	pattern string
 }
 
-// makeStep is shell code that make runs.
-type makeStep struct{ label, script string }
+// makeStep is shell code that make runs, unless it names a file that exists.
+type makeStep struct{ label, script, unless string }
 
 func (m *makefile) spend(n int) bool {
 	m.work += n + 16
@@ -212,6 +216,7 @@ func (m *makefile) include(names string, optional bool) {
 		load = m.run.World.OptionalText
 	}
 	for _, name := range m.wildcard(makeUnmark(names), true) {
+		m.sources = append(m.sources, name)
 		if text, ok := load(m.run.Dir, name); ok {
 			m.read(text, m.run.Abs(name))
 		}

@@ -106,6 +106,8 @@ type Child struct {
 	File string
 	// Possible says that the child may not run at all.
 	Possible bool
+	// Unless names a file whose presence should keep the child from running.
+	Unless string
 }
 
 // Relation says how a child stands to the program that runs it.

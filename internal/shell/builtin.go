@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +109,14 @@ func (b *builtin) bracket() flow {
 			b.testOperand(w, b.Words[i-1], b.Command)
 		}
 	}
-	return either(b.state)
+	operands := b.Words[1:]
+	if path.Base(b.Words[0]) == "[" {
+		if len(operands) == 0 || operands[len(operands)-1] != "]" {
+			return either(b.state)
+		}
+		operands = operands[:len(operands)-1]
+	}
+	return tested(b.state, operands)
 }
 
 func (b *builtin) set() flow {

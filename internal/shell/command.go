@@ -161,6 +161,9 @@ func (a *analysis) invoke(c command, st *state, f frame) flow {
 		a.Effects[at].Certainty = action.Unknown
 	}
 	run.Plain = run.Plain && !st.wild
+	if keepsTarget(run) {
+		a.noteFallback(st.lacking(run.Operands[1]), at, f)
+	}
 	run.Incidental = run.Incidental || run.Plain && f.stdin != "" && len(a.Effects) == at+1
 	return result.plus(either(st))
 }

@@ -148,6 +148,7 @@ func (a *analysis) expanding(cmd syntax.Command, st *state, f frame) flow {
 		return a.declClause(cmd, x)
 	case *syntax.TestClause:
 		x.test(cmd.X)
+		return tested(x.state, unaryOperands(cmd.X))
 	case *syntax.ArithmCmd:
 		x.arithmetic(cmd.X)
 	case *syntax.LetClause:

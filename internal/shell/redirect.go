@@ -33,7 +33,7 @@ type outputFile struct {
 
 // redirected analyses a statement with its redirections, in one state.
 func (a *analysis) redirected(stmt *syntax.Stmt, st *state, f frame) flow {
-	x := a.expander(st, f)
+	x, from := a.expander(st, f), len(a.Effects)
 	call, simple := stmt.Cmd.(*syntax.CallExpr)
 	var c command
 	if simple {
@@ -64,6 +64,7 @@ func (a *analysis) redirected(stmt *syntax.Stmt, st *state, f frame) flow {
 	for _, file := range r.files {
 		a.write(reach.Abs(st.dir, file.name), a.output(out), file.append, f)
 	}
+	a.noteFallback(st, from, f)
 	if r.mayFail {
 		result.failed = union(result.failed, []*state{st})
 	}

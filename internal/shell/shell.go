@@ -60,6 +60,8 @@ type analysis struct {
 	running []string
 	// pipes holds the text behind each process substitution, by its /dev/fd name.
 	pipes map[string]string
+	// fallbacks holds the effects that wait for a file to be missing.
+	fallbacks []fallback
 }
 
 // Analyze records the effects of command, run in the folder dir. Label, if not
@@ -99,6 +101,7 @@ func Analyze(rec *reach.Recorder, catalog *program.Catalog, command, dir, label 
 		top.zsh, top.possible, a.secondReading = true, true, true
 		a.stmts(stmts, start, top)
 	}
+	a.dropNeedless()
 }
 
 func (a *analysis) spend(steps int) {

@@ -28,6 +28,9 @@ type state struct {
 	noGlob, nullGlob, exportAll bool
 	// wild is set once code that could not be read has run in this shell.
 	wild bool
+	// lacks is a file that was found missing on every way to this state, or "".
+	// It does not keep two states apart.
+	lacks string
 }
 
 type variable struct {
@@ -142,6 +145,9 @@ func (s *state) join(t *state) *state {
 	j.dir, j.previousDir, j.wild = joinText(s.dir, t.dir), joinText(s.previousDir, t.previousDir), s.wild || t.wild
 	j.globs = tree.GlobOptions{Dots: s.globs.Dots || t.globs.Dots, Fold: s.globs.Fold || t.globs.Fold, Deep: s.globs.Deep || t.globs.Deep}
 	j.noGlob, j.nullGlob, j.exportAll = s.noGlob && t.noGlob, s.nullGlob || t.nullGlob, s.exportAll || t.exportAll
+	if s.lacks != t.lacks {
+		j.lacks = ""
+	}
 	if !slices.Equal(s.dirStack, t.dirStack) {
 		j.dirStack = []string{word.Any}
 	}
@@ -191,8 +197,11 @@ func union(states, more []*state) []*state {
 		return more
 	}
 	for _, s := range more {
-		if !slices.ContainsFunc(states, s.equal) {
+		if at := slices.IndexFunc(states, s.equal); at < 0 {
 			states = append(slices.Clip(states), s)
+		} else if lacks := states[at].lacks; lacks != "" && lacks != s.lacks {
+			states = slices.Clone(states)
+			states[at] = states[at].with(func(s *state) { s.lacks = "" })
 		}
 	}
 	if len(states) > maxStates {

@@ -188,6 +188,10 @@ func (w *world) Start(c program.Child) string {
 		c.Dir = w.run.Dir
 	}
 	st := w.state.child(c.Dir).exporting(c.Env)
+	// A makefile can have its say in ways that are not read, so only a sandbox makes this sure.
+	if c.Unless != "" && w.isMasked(reach.Abs(c.Dir, c.Unless)) {
+		st = st.lacking(c.Unless)
+	}
 	if !c.Shell {
 		w.simple(command{words: c.Words, noFunction: true}, st, f)
 		return w.output(out)
@@ -210,7 +214,7 @@ func brief(words []string) string {
 
 // child returns the state that a new process starts in.
 func (s *state) child(dir string) *state {
-	child := &state{dir: dir, wild: s.wild}
+	child := &state{dir: dir, wild: s.wild, lacks: s.lacks}
 	for _, setting := range s.environment() {
 		name, value, _ := strings.Cut(setting, "=")
 		child.variables = append(child.variables, variable{name: name, values: []string{value}, exported: true})

@@ -1,0 +1,95 @@
+package shell_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/glob"
+	"github.com/verge/verge/internal/program"
+	"github.com/verge/verge/internal/reach"
+	"github.com/verge/verge/internal/shell"
+	"github.com/verge/verge/internal/tree"
+)
+
+const setUpProject = `
+-- .env --
+-- .env.example --
+-- sub/.env.example --
+-- secrets/key --
+-- plain.txt --
+-- link --
+-> .env
+-- package.json --
+{"scripts": {"setup": "cp -n .env.example .env"}}
+-- setup.sh --
+#!/bin/bash
+set -eu
+cd "$(dirname "$0")"
+if [ -f .env ]; then exit 0; fi
+cp .env.example .env
+-- Makefile --
+setup:
+	@test -f .env || cp .env.example .env
+check: setup
+	pytest
+late:
+	npm install
+	test -f .env || cp .env.example .env
+.env:
+	cp .env.example .env
+run: .env
+-- newer.mk --
+.env: .env.example
+	cp $< $@
+-- phony.mk --
+.PHONY: .env
+.env:
+	cp .env.example .env
+-- remade.mk --
+-include made.mk
+all:
+made.mk:
+	cat .env
+`
+
+func TestAFileThatExistsIsNotMadeAgain(t *testing.T) {
+	const cp = "cp .env.example .env"
+	p := layOut(t, txtar.Parse([]byte(setUpProject)).Files)
+	p.guarded = append(p.guarded, glob.Compile(p.dir, "**/.env.*", true))
+	stopped := func(command string, confined bool) bool {
+		rec := &reach.Recorder{View: tree.New(p.home), Project: p.dir, Guard: p, Confined: confined}
+		shell.Analyze(rec, &program.Catalog{}, command, p.dir, "")
+		return slices.ContainsFunc(rec.Effects, func(e action.Effect) bool {
+			rule, _ := p.Rule(&e)
+			return rule != 0 && e.Verb.OnPath() && e.Access == action.Content
+		})
+	}
+	check := func(bare, confined bool, commands ...string) {
+		for _, command := range commands {
+			if a, b := stopped(command, false), stopped(command, true); a != bare || b != confined {
+				t.Errorf("%s: stopped is %t, and %t in a sandbox", command, a, b)
+			}
+		}
+	}
+	check(false, false,
+		"[ -f .env ] || "+cp, "test -e ./.env || "+cp, "[ ! -f .env ] && "+cp, "! test -f .env && "+cp, `[[ ! -f ".env" ]] && `+cp,
+		"if [ ! -f .env ]; then echo new; "+cp+"; echo A=1 >> .env; fi", "if [[ -f .env ]]; then :; else "+cp+"; fi",
+		"f=.env; [ -f $f ] || touch $f", "mkdir -p out; [ -f .env ] || "+cp+"; pytest", "[ -f .env ] || sh -c '"+cp+"'",
+		"cp -n .env.example .env", "cp -v --no-clobber .env.example .env", "npm run setup", "./setup.sh", "make setup", "make check")
+	// Only a sandbox keeps unknown code from the file.
+	check(true, false, "mytool; [ -f .env ] || "+cp, "make late", "make run", "[ -f .env ] || "+cp+" & mytool", "chmod 0 .; [ -f .env ] || "+cp)
+	check(true, true,
+		cp, "[ -f .env ] && "+cp, "[ -f .env ]; "+cp, "[ ! -f .env ] || "+cp, "[ -s .env ] || "+cp, "[ -d .env ] || "+cp, "[ -f .env || "+cp,
+		"[ -f .env ] || true; "+cp, "[ -f .env ] || true && "+cp, "ls x && [ -f .env ] || "+cp, "[ -f .env ] && ls x || "+cp,
+		"[ -f .env -a -f x ] || "+cp, "[[ -f .env && -f x ]] || "+cp, "[ -f .env ] >x/y || "+cp, "[ -f plain.txt ] || "+cp,
+		"[ -f link ] || "+cp, "[ -f link ] || cp .env.example link", "[ -f x/../.env ] || "+cp, "[ -f .env/ ] || "+cp,
+		"test() { false; }; test -f .env || "+cp, "cd sub; [ -f .env ] || "+cp, "[ -f .env ] || { cd sub; "+cp+"; }",
+		"rm .env; [ -f .env ] || "+cp, "for f in .env x; do [ -f $f ] || "+cp+"; done", "while ls; do [ -f .env ] || continue; "+cp+"; done",
+		"[ -f .env ] || cat .env.example", "[ -f .env ] || cp secrets/key .env", "[ -f .env ] || cat .env", "[ -f .env ] || mv .env.example .env",
+		"[ -f out ] || cp .env.example out", "[ -f plain.txt ] || cp .env plain.txt", "cp -n .env.example plain.txt",
+		"cp -nf .env.example .env", "cp -n -b .env.example .env", "cp -n $X .env.example .env", "cp -n .env.example .env > .env",
+		"make -B run", "make -f newer.mk .env", "make -f phony.mk .env", "make -f remade.mk", "make -n -f remade.mk")
+}
