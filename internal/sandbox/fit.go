@@ -23,7 +23,7 @@ import (
 //   - A device is passed over by dotenv loaders, so the project's code runs. But it
 //     fails "test -f", and cp and tar put a device where its copy belongs.
 //   - A regular file passes "test -f", and copiers say that they leave it out. But
-//     python-dotenv raises an error, and tar ends with one.
+//     python-dotenv raises an error unless it is switched off, and tar ends with one.
 //   - A socket is left out by tar, which succeeds. But cp and rsync make a socket.
 //
 // So the jail's mask is a device, and a line that is better served by another kind
@@ -68,11 +68,37 @@ func (l *launch) fitMasks(p *plan) error {
 		switch regular := use.copied || use.tested[name] && !use.opened[name]; {
 		case regular && isUnreadable(unreadableFile):
 			l.swaps = append(l.swaps, jail.Swap{Path: name, With: unreadableFile})
+			if !use.copied && isDotenv(name) {
+				l.testedDotenv = append(l.testedDotenv, name)
+			}
 		case !regular && socket != "":
 			l.swaps = append(l.swaps, jail.Swap{Path: name, With: socket})
 		}
 	}
+	if code, _ := projectCode(effects); code == nil {
+		l.testedDotenv = nil
+	} else if l.testedDotenv != nil && !p.showsDotenv(view) {
+		l.Env = override(l.Env, "PYTHON_DOTENV_DISABLED=1")
+	}
 	return nil
+}
+
+// showsDotenv reports whether the project may hold a dotenv file that commands can
+// read. If it has none, a loader that is switched off loses nothing.
+func (p *plan) showsDotenv(view *tree.View) bool {
+	found, err := view.Select(&tree.Selection{Dir: p.project, Roots: []string{"."}, Filter: func(e tree.Entry) tree.Choice {
+		switch {
+		case e.Kind == tree.Folder && glob.Among(".git node_modules site-packages", e.Name):
+		case e.Kind == tree.Folder:
+			return tree.Descend
+		case isDotenv(e.Path) && e.Name != ".envrc":
+			if limit, _ := p.limitOn(e.Real); !limit.hidden {
+				return tree.Take
+			}
+		}
+		return 0
+	}}, tree.Want{All: 1})
+	return err != nil || len(found) > 0
 }
 
 // uses is what a line, with the scripts and recipes that it runs, does with hidden files.
@@ -103,6 +129,7 @@ func usesOf(p *plan, view *tree.View, effects []action.Effect) uses {
 			use.packed = true
 		case glob.Among("cp rsync", program):
 			use.copied = true
+		case e.Optional && program == "make": // it goes on without a file of any kind
 		case e.Optional || !policy.Searches(&e):
 			use.opened[name] = true
 		}

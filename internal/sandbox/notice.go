@@ -26,7 +26,7 @@ import (
 const (
 	// These programs and subcommands run none of the project's own code, or none that wants its variables.
 	toolPrograms = "git gh curl wget ssh scp rsync pip ruff mypy black flake8 pyright eslint prettier tsc golangci-lint verge env printenv"
-	toolSubs     = "ls list install ci add remove uninstall update outdated audit view why explain sync lock tree show mod get vet fmt doc clippy pkg config pack"
+	toolSubs     = "ls list install ci add remove uninstall update outdated audit view why explain sync lock tree show mod get vet fmt doc clippy pkg config pack root prefix version"
 	// Tasks and Python modules of these names are taken for such tools too.
 	toolTasks   = "lint format fmt typecheck type-check clean"
 	toolModules = "py_compile compileall json.tool venv"
@@ -60,9 +60,18 @@ func (l *launch) giveNotice(p *plan) {
 		if e.Verb != action.Read || e.Access == action.Content || e.Computed {
 			continue
 		}
-		if at := slices.IndexFunc(files, func(f limit) bool { return f.Path == view.Real(e.Target) }); at >= 0 {
+		// An outline leaves patterns as they are written.
+		name := view.Real(e.Target)
+		named := func(f limit) bool {
+			matches, _ := path.Match(name, f.Path)
+			return f.Path == name || matches && (path.Base(name)[0] == '.' || path.Base(f.Path)[0] != '.')
+		}
+		listed := func(f limit) bool { return path.Dir(f.Path) == name && showsDetails(e.Command, f.Path) }
+		if at := slices.IndexFunc(files, named); at >= 0 {
 			l.Report("verge: " + l.explain(files[at]))
 			return
+		} else if at = slices.IndexFunc(files, listed); at >= 0 && l.firstTime(files[at].Path, "ls") {
+			l.Report("verge: " + l.shorten(files[at].Path+" is hidden by "+files[at].Rule+", so the listing shows a stand-in. The real file is unchanged."))
 		}
 	}
 	code, cmd := projectCode(effects)
@@ -82,6 +91,14 @@ func (l *launch) giveNotice(p *plan) {
 	if l.firstTime(file.Path, code.Program, code.Sub, subject) {
 		l.Report("verge: " + l.explainDotenv(file, strings.TrimPrefix(file.Path, p.project+"/"), cmd))
 	}
+}
+
+// showsDetails reports whether a command that lists a file's folder prints its kind and size.
+func showsDetails(cmd *action.Command, file string) bool {
+	has := func(names string) bool {
+		return slices.ContainsFunc(cmd.Flags, func(f action.Flag) bool { return glob.Among(names, f.Name) })
+	}
+	return cmd != nil && cmd.Program == "ls" && has("-l") && (path.Base(file)[0] != '.' || has("-a -A"))
 }
 
 // projectCode returns the first command that may run the project's code, and that

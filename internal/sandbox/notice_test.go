@@ -13,12 +13,12 @@ func TestOnlyProjectCodeGetsTheDotenvNotice(t *testing.T) {
 	set := config.Build(places, project, config.Inline{})
 	g := gate.Options{Load: func(config.Places, string) *config.Set { return set }}.Open(places, project)
 	for line, want := range map[string]string{
-		"npx tsc --noEmit && npx prettier --check .":                "",
-		"npm run lint; npm run format:check; pnpm clean; yarn lint": "",
-		"npm pkg get version; npm config get registry":              "",
-		"python -m pip freeze; python3 -m py_compile a.py":          "",
-		"uv run ruff check .; make lint clean":                      "",
-		"go build ./... && go tool cover -func=c.out; env | wc":     "",
+		"npx tsc --noEmit && npx prettier --check .":                                "",
+		"npm run lint; npm run format:check; pnpm clean; yarn lint":                 "",
+		"npm pkg get version; npm config get registry; npm root; npm version patch": "",
+		"python -m pip freeze; python3 -m py_compile a.py":                          "",
+		"uv run ruff check .; make lint clean":                                      "",
+		"go build ./... && go tool cover -func=c.out; env | wc":                     "",
 
 		"npm run build":                                         "npm run build",
 		"npm run lint && npm test":                              "npm test",

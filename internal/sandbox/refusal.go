@@ -12,6 +12,7 @@ import (
 
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/config"
+	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/tree"
 )
@@ -172,7 +173,11 @@ func (l *launch) explainLine(p *plan, view *tree.View, line string, refused bool
 			}
 		}
 		if ok {
-			l.refused.add(l.explain(found))
+			text := l.explain(found)
+			if slices.Contains(l.testedDotenv, found.Path) {
+				text += " Most dotenv loaders skip it on a line that does not also test for it, so try the two apart."
+			}
+			l.refused.add(text)
 			return
 		}
 	}
@@ -188,6 +193,8 @@ func (l *launch) explain(found limit) string {
 		view := tree.New(l.set.Places.Home)
 		if slices.ContainsFunc(l.forfeited.Paths, func(name config.Name) bool { return tree.Within(found.Path, view.Real(name.Text)) }) {
 			text += " " + l.explainForfeit()
+		} else if l.hidesTemplates && !found.managed && policy.IsTemplate(found.Path) && strings.Contains(found.Rule, ".*)") {
+			text += " If it holds no secret, the user can add Read(!" + path.Base(found.Path) + ") after that rule."
 		} else if !found.fixed {
 			text += " If this command needs it, the user can list it under sandbox.expose."
 		}

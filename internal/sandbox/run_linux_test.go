@@ -131,6 +131,10 @@ func silentSkipsAreAnnounced(w *world) {
 	for _, look := range []string{"test -f config/keys/db.json", "[ -f config/keys/db.json ]", "ls -l config/keys/db.json"} {
 		w.works("rules", look+" || true", "verge: config/keys/db.json is hidden by Read(./config/keys/db.json)", "sandbox.expose")
 	}
+	w.works("rules", "ls -l .en*", "verge: .env is hidden by")
+	prints("verge run -- sh -c 'ls -l; ls -a; ls -d *' >/dev/null", "")
+	prints("verge run -- ls -la >/dev/null; verge run -- ls -la >/dev/null",
+		"verge: .env is hidden by Read(./.env) at .claude/settings.json:1, so the listing shows a stand-in. The real file is unchanged.\n")
 	// The line that the notice gives is all it takes.
 	w.write(".verge/policy.yaml", `sandbox: {expose: {"./dev.sh": [".env"]}}`)
 	w.must("verge trust --yes; rm ~/.local/state/verge/told")
@@ -172,6 +176,13 @@ func masksFitTheLine(w *world) {
 			}
 		}
 	}
+	w.write("included.mk", "-include .env\nsetup:\n\ttest -f .env || cp README.md .env\n",
+		"dotenv.py", "import os\nos.getenv('PYTHON_DOTENV_DISABLED') or os.path.isfile('.env') and open('.env')\n")
+	w.works("rules", "make -sf included.mk setup")
+	w.works("rules", "test -f .env && python3 -S dotenv.py")
+	// A loader stays on where it has something to load.
+	w.write("tests/ci.env", "A=1")
+	w.fails("rules", "test -f .env && python3 -S dotenv.py", "try the two apart")
 	// No copy of the project puts a mask in the place of a real file.
 	w.write("../backup/.env", "kept", "../backup/apps/api/.env", "kept")
 	for _, line := range []string{"cp -r . ../backup", "cp -a . ../backup", "rsync -a ./ ../backup", "tar cf - . | tar xf - -C ../backup", "cp .env ../backup"} {
@@ -185,6 +196,7 @@ func searchesGoWithoutTemplates(w *world) {
 	for _, line := range []string{"grep -r hello . || true", "git grep hello", "cd apps && grep -rs hello .. || true", "tar cf - . | tr -d '\\0'", "find . -type f -name '[.R]*' | xargs cat || true"} {
 		w.works("rules", line, "hello")
 	}
+	w.fails("rules", "grep -r hello .", "the user can add Read(!.env.example) after that rule")
 	w.works("rules", "mkdir links; ln -s ../.env.example links/x; grep -Rs hello links || true")
 	for i := range 50 {
 		w.write(fmt.Sprint("many/.env.a", i), secret)

@@ -87,6 +87,9 @@ type launch struct {
 	forfeited config.Exposure
 	// hidesTemplates is set if the line goes without the tracked templates.
 	hidesTemplates bool
+	// testedDotenv holds the dotenv files that pass for regular ones, on a line that
+	// tests them and may also load them.
+	testedDotenv []string
 	// reach decides on the strict level's connections.
 	reach func(host string, port int) (reason action.Reason, named bool)
 	// folder holds the shims, sockets and certificates. It is made at first use.
