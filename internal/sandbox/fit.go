@@ -14,6 +14,7 @@ import (
 	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/tree"
+	"github.com/verge/verge/internal/word"
 )
 
 // A hidden file can never be opened. Were it readable and empty, every copy of it
@@ -80,7 +81,34 @@ func (l *launch) fitMasks(p *plan) error {
 	} else if l.testedDotenv != nil && !p.showsDotenv(view) {
 		l.Env = override(l.Env, "PYTHON_DOTENV_DISABLED=1")
 	}
-	return nil
+	return l.calmMake(p, view, effects)
+}
+
+// calmMake keeps make from remaking a hidden file that it includes. Make takes one that
+// it cannot read for missing, and only its option -o says otherwise.
+func (l *launch) calmMake(p *plan, view *tree.View, effects []action.Effect) error {
+	var options []string
+	for _, e := range effects {
+		if !e.Optional || e.Command == nil || e.Command.Program != "make" {
+			continue
+		}
+		name, err := filepath.Rel(e.Command.Dir, e.Target)
+		remade := func(w action.Effect) bool { return w.Verb == action.Write && w.Target == e.Target }
+		if found, _ := p.limitOn(view.Real(e.Target)); err == nil && found.hidden && !found.absent && slices.ContainsFunc(effects, remade) {
+			options = append(options, "-o", name, "-o", e.Target)
+		}
+	}
+	if options == nil {
+		return nil
+	}
+	program := findProgram("make", lookup(l.Env, "PATH"), p.project)
+	if program == "" {
+		return nil
+	}
+	if err := l.makeFolder(); err != nil {
+		return err
+	}
+	return l.shim("make", "exec "+word.Quote(program)+" "+word.Join(options)+` "$@"`)
 }
 
 // showsDotenv reports whether the project may hold a dotenv file that commands can

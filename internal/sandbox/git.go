@@ -62,14 +62,19 @@ func (l *launch) serveGit(p *plan) error {
 		return err
 	}
 	g := &gitSupervisor{launch: l, git: git, binary: binary, socket: listener.Addr().String(), env: l.Env}
-	shim := filepath.Join(l.folder, "git")
 	choices := `*" ` + strings.Join(strings.Fields(gitComparing+" "+gitUpdating), ` "*|*" `) + ` "*`
-	err = writeScript(shim, `case " $* " in `+choices+") "+g.execHelper("git", git)+";; esac\nexec "+word.Quote(git)+` "$@"`)
-	// Bash also gets a function, which outlasts a start-up file that sets PATH anew.
-	l.Env = override(l.Env, "PATH="+l.folder+":"+lookup(l.Env, "PATH"),
-		fmt.Sprintf(`BASH_FUNC_git%%%%=() { if [ -x %s ]; then %[1]s "$@"; else command git "$@"; fi; }`, word.Quote(shim)))
+	err = l.shim("git", `case " $* " in `+choices+") "+g.execHelper("git", git)+";; esac\nexec "+word.Quote(git)+` "$@"`)
 	go supervise(listener, g.answer)
 	return errors.Join(err, os.WriteFile(filepath.Join(l.folder, maskList), []byte(strings.Join(liftable, "\x00")), 0o600))
+}
+
+// shim puts a script in the place of a program on the PATH. The launch's folder must exist.
+func (l *launch) shim(program, body string) error {
+	script := filepath.Join(l.folder, program)
+	// Bash also gets a function, which outlasts a start-up file that sets PATH anew.
+	l.Env = override(l.Env, "PATH="+l.folder+":"+strings.TrimPrefix(lookup(l.Env, "PATH"), l.folder+":"),
+		fmt.Sprintf(`BASH_FUNC_%s%%%%=() { if [ -x %s ]; then %[2]s "$@"; else command %[1]s "$@"; fi; }`, program, word.Quote(script)))
+	return writeScript(script, body)
 }
 
 // findProgram searches a PATH, apart from the folders that the project controls.

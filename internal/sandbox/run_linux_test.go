@@ -179,6 +179,9 @@ func masksFitTheLine(w *world) {
 	w.write("included.mk", "-include .env\nsetup:\n\ttest -f .env || cp README.md .env\n",
 		"dotenv.py", "import os\nos.getenv('PYTHON_DOTENV_DISABLED') or os.path.isfile('.env') and open('.env')\n")
 	w.works("rules", "make -sf included.mk setup")
+	w.write("remade.mk", "-include .env\nrun: .env\n\techo ran\n.env:\n\tcp README.md .env\n")
+	w.works("rules", "make -sf remade.mk", "ran")
+	w.works("strict", "bash -c 'make -sf remade.mk'", "ran")
 	w.works("rules", "test -f .env && python3 -S dotenv.py")
 	// A loader stays on where it has something to load.
 	w.write("tests/ci.env", "A=1")

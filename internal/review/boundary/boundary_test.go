@@ -275,7 +275,7 @@ func TestAnAskOnAScriptIsKeptByADenyInsideIt(t *testing.T) {
 
 func TestAnOptionalIncludeStopsNothingInTheSandbox(t *testing.T) {
 	o := world(t, map[string]string{
-		".env": "", "Makefile": "-include .env\ntest:\n\ttrue\nleak:\n\tcat .env\n",
+		".env": "", "Makefile": "-include .env\ntest:\n\ttrue\nleak:\n\tcat .env\n.env:\n\tcp .env.example .env\n",
 		".claude/settings.json": `{"permissions": {"allow": ["Bash(make test)", "Bash(make leak)"], "deny": ["Read(.env)"]}}`,
 	})
 	for confined, want := range map[bool]string{true: "allow", false: "deny"} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/verge/verge/internal/action"
+	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/review/client"
 	"github.com/verge/verge/internal/review/live"
 	"github.com/verge/verge/internal/tree"
@@ -22,11 +23,11 @@ func (r *Runner) masks(call action.Call, missing *tree.Supposed, unconfined acti
 	return unconfined.Verdict == action.Deny && call.Tool == "Bash" && r.gate.Suppose(call, missing).Verdict != action.Deny
 }
 
-// doesWithout reports whether a call is denied only for files that its program can do
-// without. Hiding those stops nothing, whereas a search that is kept from a file has failed.
-func doesWithout(d action.Decision) bool {
+// mayRunConfined reports whether a denied call could do all its work in the sandbox, as
+// one does that can go without a file. A search that is kept from a file has failed.
+func mayRunConfined(d action.Decision) bool {
 	return d.Verdict == action.Deny && !slices.ContainsFunc(d.Reasons, func(r action.Reason) bool {
-		return r.Verdict == action.Deny && (r.Effect == nil || !r.Effect.Optional)
+		return r.Verdict == action.Deny && (r.Effect == nil || policy.Searches(r.Effect))
 	})
 }
 

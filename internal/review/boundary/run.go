@@ -201,7 +201,7 @@ func (r *Runner) judge(c *Case, missing *tree.Supposed) (result Result, spoke []
 	if !r.options.ClientOnly {
 		call.Mode = alone.Mode
 		d := r.gate.Suppose(call, missing)
-		if r.options.Confined && doesWithout(d) {
+		if r.options.Confined && mayRunConfined(d) {
 			call.Confined = true
 			d = r.gate.Suppose(call, missing)
 		}
