@@ -191,11 +191,12 @@ func (l *launch) explain(found limit) string {
 	if found.hidden {
 		text = found.Path + " is hidden by " + found.Rule + "."
 		view := tree.New(l.set.Places.Home)
-		if slices.ContainsFunc(l.forfeited.Paths, func(name config.Name) bool { return tree.Within(found.Path, view.Real(name.Text)) }) {
+		switch {
+		case slices.ContainsFunc(l.forfeited.Paths, func(name config.Name) bool { return tree.Within(found.Path, view.Real(name.Text)) }):
 			text += " " + l.explainForfeit()
-		} else if l.hidesTemplates && !found.managed && policy.IsTemplate(found.Path) && strings.Contains(found.Rule, ".*)") {
+		case l.hidesTemplates && !found.managed && policy.IsTemplate(found.Path) && strings.Contains(found.Rule, ".*)"):
 			text += " If it holds no secret, the user can add Read(!" + path.Base(found.Path) + ") after that rule."
-		} else if !found.fixed {
+		case !found.fixed:
 			text += " If this command needs it, the user can list it under sandbox.expose."
 		}
 	}
