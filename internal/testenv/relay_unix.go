@@ -15,11 +15,20 @@ import (
 type Relay struct {
 	// Address is the one that it was given, with its own port.
 	Address string
-	armed   atomic.Bool
+	armed   atomic.Int32
 }
 
-// LoseCommit lets the next commit through, and cuts its connection in place of the answer.
-func (r *Relay) LoseCommit() { r.armed.Store(true) }
+// LoseCommit lets one more commit through, and cuts its connection in place of the answer.
+func (r *Relay) LoseCommit() { r.armed.Add(1) }
+
+// loses reports whether an answer is that of a commit which is to be lost. An insertion
+// that leaves its session idle has committed itself.
+func (r *Relay) loses(answer []byte) bool {
+	const idle = "Z\x00\x00\x00\x05I"
+	commits := bytes.Contains(answer, []byte("COMMIT\x00")) || bytes.Contains(answer, []byte("INSERT 0 ")) && bytes.HasSuffix(answer, []byte(idle))
+	armed := r.armed.Load()
+	return commits && armed > 0 && r.armed.CompareAndSwap(armed, armed-1)
+}
 
 // Relay starts a relay for one of the cluster's addresses, until the test ends.
 func (p *Postgres) Relay(t testing.TB, address string) *Relay {
@@ -55,7 +64,7 @@ func (r *Relay) pass(client net.Conn, cluster string) {
 	}()
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := server.Read(buffer)
-		if err != nil || bytes.Contains(buffer[:n], []byte("COMMIT\x00")) && r.armed.CompareAndSwap(true, false) {
+		if err != nil || r.loses(buffer[:n]) {
 			return
 		}
 		if _, err := client.Write(buffer[:n]); err != nil {

@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"strings"
 )
@@ -33,6 +34,42 @@ func (t tx) insert(b *batch) error {
 		return err
 	}
 	return t.exec(`INSERT INTO unindexed (batch, records, bytes) VALUES ($1, $2, $3)`, id, int64(b.last-b.first+1), len(b.lines))
+}
+
+// insertAtOnce is [tx.checkVersion] and [tx.insert] for batches of the server's own, as
+// one statement of PostgreSQL. It stores nothing unless the schema is known.
+const insertAtOnce = `WITH stored AS (
+		INSERT INTO batches (chain, first_seq, last_seq, machine, person, tree, lines)
+		SELECT $2, first_seq, last_seq, '', '', '', lines
+		FROM server_meta, unnest($3::bigint[], $4::bigint[], $5::bytea[]) AS given (first_seq, last_seq, lines)
+		WHERE version <= $1 ORDER BY first_seq RETURNING id, last_seq - first_seq + 1, octet_length(lines)
+	) INSERT INTO unindexed (batch, records, bytes) SELECT * FROM stored`
+
+// insertOwn commits some batches of this replica's chain. Answers may be waiting for
+// that, so on PostgreSQL it first tries with one round trip in place of five.
+func (d *DB) insertOwn(ctx context.Context, batches []*batch) error {
+	if d.db.Postgres {
+		var firsts, lasts []int64
+		var lines [][]byte
+		for _, b := range batches {
+			firsts, lasts, lines = append(firsts, int64(b.first)), append(lasts, int64(b.last)), append(lines, b.lines)
+		}
+		if result, err := d.db.Writer.ExecContext(ctx, insertAtOnce, len(steps), batches[0].chain, firsts, lasts, lines); err == nil {
+			if stored, _ := result.RowsAffected(); int(stored) == len(batches) {
+				return nil
+			}
+		}
+	}
+	// A transaction gets past connections that a restart has killed and batches that an
+	// earlier attempt has stored, and explains a failure.
+	return d.write(ctx, func(t tx) error {
+		for _, b := range batches {
+			if err := t.insert(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // eachBatch visits the batches that pass a test. The lines are valid only during the visit.

@@ -226,6 +226,31 @@ func evidenceTests() map[string]func(*world) {
 			equal(w, rows, 1)
 		},
 
+		"a record is not stored under a newer schema, or answered before its commit": func(w *world) {
+			d := w.open()
+			refusals := [][2]string{{`UPDATE server_meta SET version = version + 1`, `UPDATE server_meta SET version = version - 1`}}
+			if w.cluster != nil {
+				// This lets the statement succeed, and fails its commit.
+				refusals = append(refusals, [2]string{`ALTER TABLE batches ADD CONSTRAINT late UNIQUE (chain) DEFERRABLE INITIALLY DEFERRED`, `ALTER TABLE batches DROP CONSTRAINT late`})
+			}
+			for i, steps := range refusals {
+				w.is(failure(d.db.Writer.Exec(steps[0])), nil)
+				answered := make(chan error, 1)
+				go func() { answered <- d.Append("", denial()) }()
+				for failed := false; !failed && len(answered) == 0; time.Sleep(time.Millisecond) {
+					d.journal.mu.Lock()
+					failed = d.journal.failure != nil
+					d.journal.mu.Unlock()
+				}
+				var rows int
+				w.is(d.db.Reader.QueryRow(`SELECT count(*) FROM batches`).Scan(&rows), nil)
+				equal(w, [2]int{len(answered), rows}, [2]int{0, i})
+				w.is(failure(d.db.Writer.Exec(steps[1])), nil)
+				w.is(<-answered, nil)
+				equal(w, w.count(d, Query{}), i+1)
+			}
+		},
+
 		"a record outlasts a lost answer and a restart, once": func(w *world) {
 			if w.cluster == nil {
 				return
@@ -233,7 +258,8 @@ func evidenceTests() map[string]func(*world) {
 			relay, failed := w.cluster.Relay(w, w.options.Database), make(chan struct{}, 8)
 			w.options = Options{Database: relay.Address, Spool: w.options.Spool, Trouble: func(error) { signal(failed) }}
 			d := w.open()
-			relay.LoseCommit()
+			relay.LoseCommit() // of the one statement
+			relay.LoseCommit() // and of the transaction that repeats it
 			w.is(d.Append("", denial()), nil)
 			<-failed
 			equal(w, w.count(d, Query{}), 1)

@@ -258,14 +258,7 @@ func (d *DB) commit(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := d.write(ctx, func(t tx) error {
-		for _, b := range taken {
-			if err := t.insert(b); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	err := d.insertOwn(ctx, taken)
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
