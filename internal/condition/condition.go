@@ -9,7 +9,6 @@ package condition
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -27,9 +26,29 @@ const (
 	maxSteps = 1_000_000
 )
 
-// Env holds what a condition can name. A null value is one that the call lacks.
+// Env holds what a condition can name.
 type Env struct {
-	Args, Agent, User, Operation, Target, Amount, Environment exact.Value
+	Args        exact.Value
+	Agent, User string
+	// Described is set if the call has the three below, which may still be empty.
+	Described                      bool
+	Operation, Target, Environment string
+	// Amount is as [exact.Decimal] spells it, or empty if the call has none.
+	Amount string
+}
+
+// variables gives the value of each name, and whether the call has one.
+var variables = [...]struct {
+	name  string
+	value func(*Env) (exact.Value, bool)
+}{
+	{"args", func(e *Env) (exact.Value, bool) { return e.Args, e.Args.Kind != exact.Null }},
+	{"agent", func(e *Env) (exact.Value, bool) { return text(e.Agent), true }},
+	{"user", func(e *Env) (exact.Value, bool) { return text(e.User), true }},
+	{"operation", func(e *Env) (exact.Value, bool) { return text(e.Operation), e.Described }},
+	{"target", func(e *Env) (exact.Value, bool) { return text(e.Target), e.Described }},
+	{"amount", func(e *Env) (exact.Value, bool) { return number(e.Amount), e.Amount != "" }},
+	{"environment", func(e *Env) (exact.Value, bool) { return text(e.Environment), e.Described }},
 }
 
 // Condition is a compiled condition. It is safe for concurrent use.
@@ -169,19 +188,20 @@ func (c *compiler) list(n *ast.ArrayNode) expression {
 }
 
 func (c *compiler) variable(n *ast.IdentifierNode) expression {
-	names := []string{"args", "agent", "user", "operation", "target", "amount", "environment"}
-	at := slices.Index(names, n.Value)
-	if at < 0 {
-		return c.refuse(n, fmt.Sprintf("%.40q is none of %s", n.Value, strings.Join(names, ", ")))
-	}
-	return func(s state) (exact.Value, error) {
-		e := s.env
-		v := [...]*exact.Value{&e.Args, &e.Agent, &e.User, &e.Operation, &e.Target, &e.Amount, &e.Environment}[at]
-		if v.Kind == exact.Null {
-			return *v, missingError(n.Value)
+	var names []string
+	for _, v := range variables {
+		if v.name != n.Value {
+			names = append(names, v.name)
+			continue
 		}
-		return *v, nil
+		return func(s state) (exact.Value, error) {
+			if value, ok := v.value(s.env); ok {
+				return value, nil
+			}
+			return exact.Value{}, missingError(n.Value)
+		}
 	}
+	return c.refuse(n, fmt.Sprintf("%.40q is none of %s", n.Value, strings.Join(names, ", ")))
 }
 
 func (c *compiler) member(n *ast.MemberNode) expression {

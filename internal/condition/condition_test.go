@@ -14,7 +14,7 @@ func evaluate(source string) string {
 	if err != nil {
 		return err.Error()
 	}
-	holds, err := c.Holds(&Env{Args: args, Agent: text("bot")})
+	holds, err := c.Holds(&Env{Args: args, Agent: "bot"})
 	if err != nil {
 		return "fails"
 	}

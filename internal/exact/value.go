@@ -93,7 +93,11 @@ func (v *Value) readItems(r *memjson.Reader) error {
 		return fmt.Errorf("it is nested deeper than the limit of %d", maxDepth)
 	}
 	for kind := r.PeekKind(); kind != ']' && kind != '}'; kind = r.PeekKind() {
-		var item Value
+		if v.Items == nil {
+			v.Items = make([]Value, 0, 4)
+		}
+		v.Items = append(v.Items, Value{})
+		item := &v.Items[len(v.Items)-1]
 		var err error
 		if v.Kind == Object {
 			item.Key, err = r.Text()
@@ -104,10 +108,6 @@ func (v *Value) readItems(r *memjson.Reader) error {
 		if err != nil {
 			return err
 		}
-		if v.Items == nil {
-			v.Items = make([]Value, 0, 4)
-		}
-		v.Items = append(v.Items, item)
 	}
 	_, err := r.ReadToken()
 	return err

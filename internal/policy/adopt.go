@@ -25,7 +25,7 @@ func (j *Judge) Adopt(server string, effect action.Verb, target string) error {
 	d := &description{Tool: &config.Tool{Name: server, Operations: []config.Operation{op}}, builtIn: true}
 	d.digest = sync.OnceValue(func() string { return digest(d.String()) })
 	j.invocation = j.invoke(d)
-	j.invocation.Target, j.invocation.env.Target = target, text(target)
+	j.invocation.Target, j.invocation.env.Target = target, target
 	return j.invocation.err
 }
 

@@ -130,10 +130,8 @@ func (j *Judge) invokedFor(r *rule) *Invocation {
 	return j.ownInvocation
 }
 
-func text(s string) exact.Value { return exact.Value{Kind: exact.String, Text: s} }
-
 func (j *Judge) invoke(d *description) *Invocation {
-	in := &Invocation{tool: d, env: condition.Env{Agent: text(j.call.Agent), User: text(j.call.User)}}
+	in := &Invocation{tool: d, env: condition.Env{Agent: j.call.Agent, User: j.call.User}}
 	if in.env.Args, in.err = exact.Parse(j.call.Input); in.err != nil || d == nil {
 		return in
 	}
@@ -178,10 +176,10 @@ func (in *Invocation) read(d *description) (err error) {
 		} else if amount.Kind != exact.Number || amount.Text[0] == '-' {
 			return fmt.Errorf("the amount %q must be a number of zero or more, without quotes", op.Amount)
 		}
-		in.env.Amount = *amount
+		in.env.Amount = amount.Text
 	}
 	in.Operation = op
-	in.env.Operation, in.env.Target, in.env.Environment = text(op.Name), text(in.Target), text(op.Environment)
+	in.env.Described, in.env.Operation, in.env.Target, in.env.Environment = true, op.Name, in.Target, op.Environment
 	return nil
 }
 
@@ -243,8 +241,11 @@ func (in *Invocation) fill(template string, target bool) (filled, shown string, 
 			return "", "", fmt.Errorf(`%q would change the shape of the target: it holds "..", a separator or a control character`, name)
 		}
 		filled, template = filled+value, after
-		if slices.ContainsFunc(strings.Split(name, "."), redact.SecretName) {
-			in.secrets, value = append(in.secrets, value), redact.Mark
+		for key := range strings.SplitSeq(name, ".") {
+			if redact.SecretName(key) {
+				in.secrets, value = append(in.secrets, value), redact.Mark
+				break
+			}
 		}
 		shown += value
 	}
@@ -283,7 +284,7 @@ func (j *Judge) Action() (*action.Action, error) {
 	}
 	a := &action.Action{Tool: j.call.Tool, Arguments: in.env.Args.AppendJSON(make([]byte, 0, len(j.call.Input))), Policy: j.Version()}
 	if op := in.Operation; op != nil {
-		a.Operation, a.Effect, a.Target, a.Amount, a.Parties = op.Name, op.Effect, cmp.Or(in.shown, in.Target), in.env.Amount.Text, in.parties
+		a.Operation, a.Effect, a.Target, a.Amount, a.Parties = op.Name, op.Effect, cmp.Or(in.shown, in.Target), in.env.Amount, in.parties
 		a.Secrets = in.secrets
 		a.Reversible, a.Sensitive, a.Environment, a.Definition = op.Reversible, op.Sensitive, op.Environment, in.tool.digest()
 	}
