@@ -76,7 +76,7 @@ func (x Index[T]) Phrase(text string) []T {
 	if x.filed == nil {
 		return x.All
 	}
-	return x.under(strings.Split(text, " "))
+	return x.Under(strings.Split(text, " "))
 }
 
 // Path returns the items that could cover any of the paths. Their patterns must ignore letter case.
@@ -93,10 +93,17 @@ func (x Index[T]) Path(paths ...string) []T {
 			}
 		}
 	}
-	return x.under(names)
+	return x.Under(names)
 }
 
-func (x Index[T]) under(names []string) []T {
+// Narrows reports whether the list is long enough to be indexed.
+func (x Index[T]) Narrows() bool { return x.filed != nil }
+
+// Under returns the items that could match what holds the names and no others.
+func (x Index[T]) Under(names []string) []T {
+	if x.filed == nil {
+		return x.All
+	}
 	f := x.filed()
 	positions, found := append(make([]int, 0, 32), f.unnamed...), make([]string, 0, 8)
 	for _, name := range names {

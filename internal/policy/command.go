@@ -142,26 +142,6 @@ func joinWords(words []string) string {
 	return b.String()
 }
 
-// rulesFor returns the command rules that could speak of a command.
-func (p *Policy) rulesFor(cmd *action.Command) []*rule {
-	if cached, ok := p.candidates.Load(cmd.Program); ok {
-		return cached.([]*rule)
-	}
-	rules := slices.Clip(p.anyProgram)
-	var keys []string
-	for _, name := range p.catalog.Spellings(cmd.Program) {
-		if key := programKey(name); !slices.Contains(keys, key) {
-			keys, rules = append(keys, key), append(rules, p.byProgram[key]...)
-		}
-	}
-	slices.SortFunc(rules, func(a, b *rule) int { return a.id - b.id })
-	// Most calls use known programs. A name from the call must not fill the cache.
-	if len(rules) > len(p.anyProgram) || !cmd.Loose {
-		p.candidates.Store(cmd.Program, rules)
-	}
-	return rules
-}
-
 // match is an answer that computed words can leave open.
 type match uint8
 

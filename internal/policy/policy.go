@@ -55,7 +55,7 @@ type Policy struct {
 	degraded  *Scope
 	version   func() string
 
-	candidates sync.Map // program name -> []*rule
+	candidates sync.Map // program name -> *programRules
 	workDirs   func() []string
 	tempDirs   func() []string
 }
