@@ -75,8 +75,9 @@ func appendMarks(marks []string, texts ...string) []string {
 // marks returns marks that every command has of which the rule speaks. A rule can match
 // as written, as words or by its form, so these are the ones that all three demand.
 func (c *commandPattern) marks() []string {
-	if c.form == nil {
-		return nil
+	written, marks := appendMarks(nil, c.text), appendMarks(nil, c.words[min(1, len(c.words)):]...)
+	if marks = slices.DeleteFunc(marks, func(m string) bool { return !slices.Contains(written, m) }); c.form == nil {
+		return marks
 	}
 	parts := slices.Concat(c.form.Sub, c.form.Operands)
 	for _, flag := range c.form.Flags {
@@ -84,14 +85,9 @@ func (c *commandPattern) marks() []string {
 			parts = append(parts, flag.Value)
 		}
 	}
-	written, words := appendMarks(nil, c.text), appendMarks(nil, c.words[1:]...)
-	var marks []string
-	for _, part := range parts {
-		if m := mark(part); !strings.Contains(part, "*") && slices.Contains(written, m) && slices.Contains(words, m) {
-			marks = append(marks, m)
-		}
-	}
-	return marks
+	return slices.DeleteFunc(marks, func(m string) bool {
+		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(part, "*") && mark(part) == m })
+	})
 }
 
 // marksOf returns the marks of a command in all its readings, unless a part of it is computed.

@@ -36,7 +36,11 @@ func TestTheIndexLeavesOutNoRuleThatSpeaks(t *testing.T) {
 	}
 	text := "deny:"
 	for range 3000 {
-		text += fmt.Sprintf("\n  - %q", "Bash("+written(draw("*", "a*", "*/a", "--grep=*"))+[]string{"", " *", ":*", "*"}[random.IntN(4)]+")")
+		rule := draw("*", "a*", "*/a", "--grep=*")
+		if random.IntN(10) == 0 {
+			rule[0] = "*"
+		}
+		text += fmt.Sprintf("\n  - %q", "Bash("+written(rule)+[]string{"", " *", ":*", "*"}[random.IntN(4)]+")")
 	}
 	p := Compile(config.Build(config.Places{Home: "/home/u"}, "/project", config.Inline{Text: text}), "", func(name string) string { return name })
 

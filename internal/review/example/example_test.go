@@ -1,6 +1,7 @@
 package example
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/verge/verge/internal/action"
@@ -51,5 +52,20 @@ func TestHarmless(t *testing.T) {
 	}
 	if Use("WebFetch", "url", "https://a.test/").Harmless() || Use("mcp__crm__pay").Harmless() {
 		t.Error("a call that names a host or a server counts as harmless")
+	}
+}
+
+func TestTheIndexFindsEveryRuleOnAHost(t *testing.T) {
+	var rules []Rule
+	for i := range 50 {
+		for _, host := range []string{"h%d.a.test", "*.h%d.a.test", "h%d.*", "h%d*.test"} {
+			rules = append(rules, Read(config.Rule{Verdict: action.Deny, Text: "WebFetch(domain:" + fmt.Sprintf(host, i) + ")"}, "/home/u"))
+		}
+	}
+	index := NewIndex(rules, config.Places{}, "/project")
+	for address, want := range map[string]int{"https://H7.a.test:8443/": 3, "https://x.y.h7.a.test/": 1, "https://h12.other/": 1, "https://a.test/": 0} {
+		if got := index.Naming(Call{Tool: "WebFetch", Subject: address}, ""); len(got) != want {
+			t.Errorf("%s: got %d rules, want %d", address, len(got), want)
+		}
 	}
 }
