@@ -2,7 +2,6 @@ package program
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -141,7 +140,7 @@ func filesTemporary(r *Run) {
 	}
 	var name string
 	for n := 0; n == 0 || !slices.Contains([]tree.Kind{tree.Missing, tree.Special}, filesKind(r, name)); n++ {
-		name = fmt.Sprintf("%sXXXXXX%d%s%s", before, n, after, r.Value("--suffix"))
+		name = before + word.MadeUp(n) + after + r.Value("--suffix")
 	}
 	switch {
 	case r.Has("-u"):

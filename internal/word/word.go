@@ -8,6 +8,7 @@
 package word
 
 import (
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -92,8 +93,27 @@ func Fill(s, text string) string { return Replace(s, func(string) string { retur
 // becomes Many, which claims nothing, so input cannot forge a milder placeholder.
 func Literal(s string) string { return Fill(s, Many) }
 
-// Show returns s for people, with an ellipsis for each placeholder.
-func Show(s string) string { return Fill(s, "…") }
+// madeUpZero is the first of ten noncharacters that are the digits of made-up text.
+const madeUpZero = 0xFDE0
+
+// MadeUp returns the nth stand-in for the random part of a new file's name. It is
+// known text, so that the file can be followed, but people are shown it as computed.
+func MadeUp(n int) string {
+	return strings.Map(func(digit rune) rune { return madeUpZero + digit - '0' }, strconv.Itoa(n))
+}
+
+func isMadeUp(r rune) bool { return r >= madeUpZero && r <= madeUpZero+9 }
+
+// Show returns s for people, with an ellipsis for each placeholder and made-up digit.
+func Show(s string) string {
+	if s = Fill(s, "…"); strings.IndexByte(s, 0xEF) < 0 {
+		return s
+	}
+	for digit := range 10 {
+		s = strings.ReplaceAll(s, MadeUp(digit), "…")
+	}
+	return s
+}
 
 // Bounded reports whether every placeholder in s is a Token.
 func Bounded(s string) bool { return Known(s) || Known(strings.ReplaceAll(s, Token, "")) }
@@ -109,7 +129,7 @@ func CouldBeOption(s string) bool {
 func Quote(s string) string {
 	plain := func(r rune) bool {
 		return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' ||
-			strings.ContainsRune("@%+=:,./-_…", r)
+			strings.ContainsRune("@%+=:,./-_…", r) || isMadeUp(r)
 	}
 	if s != "" && !strings.ContainsFunc(s, func(r rune) bool { return !plain(r) }) {
 		return s
