@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
@@ -50,6 +51,8 @@ func nodeListed(r *Run) {
 			r.Use(Read, name)
 		}
 	}
+	// npm quotes a manifest that it cannot parse, and a member's may be a link to any file.
+	nodeWorkspaces(r)
 }
 
 // cargoLists is for "cargo install --list". A toolchain file can name the cargo that runs.
@@ -71,7 +74,9 @@ func uvLists(r *Run) {
 func listsOnly(r *Run, options, settings string) bool {
 	view := r.World.Tree()
 	project := view.Real(r.World.Project())
-	if view.IsBlind() || r.Words[0] != r.Program || r.Loose || len(r.Env) > 0 || !r.Only(options) || !word.Known(r.Dir) ||
+	// To npm, "--json=--logs-dir=x" is two options.
+	foreign := func(f action.Flag) bool { return !among(options, f.Name) || strings.HasPrefix(f.Value, "-") }
+	if view.IsBlind() || r.Words[0] != r.Program || r.Loose || r.Open || len(r.Env) > 0 || slices.ContainsFunc(r.Flags, foreign) || !word.Known(r.Dir) ||
 		!tree.Within(view.Real(r.Dir), project) || tree.Within(view.Real(view.Home), project) || len(listsAbove(r, settings)) > 0 {
 		return false
 	}

@@ -23,6 +23,7 @@ func TestListingsArePlainWhereTheRepositoryHasNoSay(t *testing.T) {
 		{command: npm + " --registry=https://example.com"},
 		{command: npm + " --update-notifier"},
 		{command: npm + " --logs-dir=logs"},
+		{command: npm + " --json=--logs-dir=logs"},
 		{command: npm + " $X"},
 		{command: "npm view a --no-update-notifier"},
 		{command: "cd .. && " + npm},
@@ -61,5 +62,13 @@ func TestListingsArePlainWhereTheRepositoryHasNoSay(t *testing.T) {
 				t.Errorf("found %q", found)
 			}
 		})
+	}
+}
+
+func TestAListingReadsTheManifestsOfAWorkspace(t *testing.T) {
+	p := layOut(t, txtar.Parse([]byte("-- ~/bin/npm --\n-- .env --\n-- package.json --\n{\"workspaces\": [\"w\"]}\n-- w/package.json --\n-> ../.env\n")).Files)
+	t.Setenv("PATH", p.home+"/bin")
+	if found := p.findings("npm ls"); !slices.Contains(found, "read .env") {
+		t.Errorf("found %q", found)
 	}
 }
