@@ -8,8 +8,8 @@ import (
 	"github.com/verge/verge/internal/word"
 )
 
-// makeRun follows the goals through the makefile. Every target is taken to be
-// out of date.
+// makeRun follows the goals through the makefile. Every target on their way is
+// taken to be out of date.
 func makeRun(r *Run) {
 	if r.Has("-v", "-h") {
 		return
@@ -109,13 +109,7 @@ func makeRead(r *Run, goals, settings []string, guess bool) *makefile {
 		goals = m.defaultGoal()
 	}
 	done := map[string]bool{}
-	m.remaking = true
-	for _, name := range slices.Concat(files, m.sources) {
-		if word.Known(name) && name != "-" {
-			m.build(name, done)
-		}
-	}
-	m.remaking = false
+	m.remake(slices.Concat(files, m.sources), done)
 	for _, goal := range goals {
 		if word.Known(goal) {
 			m.build(goal, done)
@@ -166,16 +160,8 @@ func (m *makefile) implicit(target string) (best *makeRule, stem string) {
 	return best, stem
 }
 
-func (m *makefile) build(target string, done map[string]bool) {
-	if target = strings.TrimPrefix(target, "./"); done[target] {
-		return
-	}
-	done[target] = true
-	if m.depth++; !m.spend(len(target)) {
-		m.work = makeMaxWork
-		return
-	}
-	defer func() { m.depth-- }()
+// ruleFor returns all that the makefile says of a target, and what "%" stands for in that.
+func (m *makefile) ruleFor(target string) (makeRule, string) {
 	var rule makeRule
 	if own := m.rules[target]; own != nil {
 		rule = *own
@@ -189,6 +175,20 @@ func (m *makefile) build(target string, done map[string]bool) {
 			rule = *last
 		}
 	}
+	return rule, stem
+}
+
+func (m *makefile) build(target string, done map[string]bool) {
+	if target = strings.TrimPrefix(target, "./"); done[target] {
+		return
+	}
+	done[target] = true
+	if m.depth++; !m.spend(len(target)) {
+		m.work = makeMaxWork
+		return
+	}
+	defer func() { m.depth-- }()
+	rule, stem := m.ruleFor(target)
 	if len(rule.settings) > 0 {
 		outer := m.variables
 		m.variables = maps.Clone(outer)
@@ -237,9 +237,10 @@ func (m *makefile) recipe(target string, rule makeRule) {
 			passed += word.Quote(operand) + " "
 		}
 	}
-	// An optional makefile that cannot be remade stops nothing.
+	// A sandbox has make leave a hidden target alone, which suits all but a call that asks for it anew.
 	unless := ""
-	if m.remaking || len(rule.prerequisites) == 0 && !m.isPhony(target) && !m.run.Has("-B") {
+	asked := m.isPhony(target) || m.run.Has("-B") || len(rule.prerequisites) > 0 && slices.Contains(m.run.Operands, target)
+	if m.remaking || !asked {
 		unless = target
 	}
 	for _, script := range scripts {

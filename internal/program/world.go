@@ -25,6 +25,8 @@ type World interface {
 	Text(dir, name string) (string, bool)
 	// OptionalText is Text for a file that the program can do without.
 	OptionalText(dir, name string) (string, bool)
+	// Withheld reports whether policy denies reading the file at an absolute path.
+	Withheld(name string) bool
 	// Make records what the command leaves at a path.
 	Make(dir, name string, node tree.Node)
 

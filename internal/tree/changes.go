@@ -2,8 +2,10 @@ package tree
 
 import (
 	"maps"
+	"os"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/verge/verge/internal/word"
 )
@@ -156,4 +158,18 @@ func (v *View) origin(resolved string) string {
 		resolved, before = v.made[dir].From+resolved[len(dir):], v.order[dir]
 	}
 	return resolved
+}
+
+// Modified returns when the file at the absolute path name last changed. It reports
+// false if there is none, or if the command line may have changed it.
+func (v *View) Modified(name string) (time.Time, bool) {
+	resolved := v.Real(name)
+	if _, made := v.Made(resolved); made || v.IsBlind() || v.written(resolved) || v.Removed(resolved) {
+		return time.Time{}, false
+	}
+	info, err := os.Stat(resolved)
+	if err != nil {
+		return time.Time{}, false
+	}
+	return info.ModTime(), true
 }

@@ -109,8 +109,10 @@ func (r *rehearsal) Sweep(s program.Sweep) {
 // What a command makes matters only to a later one, and there is none.
 func (r *rehearsal) Make(string, string, tree.Node) {}
 
-func (r *rehearsal) Text(string, string) (string, bool)             { return r.unknown(), false }
-func (r *rehearsal) OptionalText(string, string) (string, bool)     { return r.unknown(), false }
+func (r *rehearsal) Text(string, string) (string, bool)         { return r.unknown(), false }
+func (r *rehearsal) OptionalText(string, string) (string, bool) { return r.unknown(), false }
+
+func (r *rehearsal) Withheld(string) bool                           { return false }
 func (r *rehearsal) Start(program.Child) string                     { return r.unknown() }
 func (r *rehearsal) Contents(string, string) string                 { return "" }
 func (r *rehearsal) Members(*tree.Selection, bool) string           { return "" }
