@@ -21,8 +21,7 @@ func (j *Judge) masked(e *action.Effect) bool {
 	exposed := func(x config.Exposure) bool {
 		return j.runsUnder(x, e) && slices.ContainsFunc(x.Paths, func(path config.Name) bool { return tree.Within(name, j.real(path.Text)) })
 	}
-	if !tree.Within(name, j.workDirs()[0]) || strings.Contains(name, "/.git/") || strings.Contains(name, "/.ssh/") ||
-		slices.ContainsFunc(j.set.Sandbox.Expose, exposed) {
+	if slices.ContainsFunc(j.set.Sandbox.Expose, exposed) {
 		return false
 	}
 	// Git turns to its own copy of a file that the index marks as unchanged. Only a
@@ -32,6 +31,15 @@ func (j *Judge) masked(e *action.Effect) bool {
 			return false
 		}
 	} else if e.Command.Program == "git" {
+		return false
+	}
+	return j.Masks(name)
+}
+
+// Masks reports whether a sandbox masks the project's file at a real path. An exemption
+// may let a command read it, and none lets a command other than git change it.
+func (j *Judge) Masks(name string) bool {
+	if !tree.Within(name, j.workDirs()[0]) || strings.Contains(name, "/.git/") || strings.Contains(name, "/.ssh/") {
 		return false
 	}
 	// The sandbox knows neither the subagent nor where the call stands.

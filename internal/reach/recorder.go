@@ -49,8 +49,8 @@ type Recorder struct {
 	Guard   Guard
 	// Witness, if set, is told of the project code that the call runs.
 	Witness Witness
-	// Confined is set when the call is sure to run in a sandbox that is made for it.
-	Confined bool
+	// Masks, if set, reports whether the call is sure to run in a sandbox that masks the file at a real path.
+	Masks func(name string) bool
 
 	Effects []action.Effect
 	// Faults say why the effects may be incomplete. Any fault stops the call.

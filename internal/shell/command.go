@@ -146,7 +146,10 @@ func (a *analysis) invoke(c command, st *state, f frame) flow {
 	e.Verb, e.Target, e.Command = action.Execute, clip(word.Join(c.words[:min(len(c.words), 200)])), run.Command
 	a.Emit(e)
 
-	base := strings.TrimPrefix(strings.TrimPrefix(name, "/usr"), "/bin/")
+	base := name
+	if dir, file := path.Split(name); dir == "/bin/" || dir == "/usr/bin/" {
+		base = file
+	}
 	if analyse := builtinNamed(base); analyse != nil && (base == name || slices.Contains([]string{"echo", "printf", "test", "[", "true", "false", "pwd"}, base)) {
 		run.Env, run.Plain, run.Incidental = c.env, true, true
 		return result.plus(analyse(&builtin{a.expander(st, f), run.Command}))

@@ -6,12 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/program"
-	"github.com/verge/verge/internal/reach"
 	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
 )
@@ -27,46 +24,6 @@ type fallback struct {
 	from, to int
 	// parent runs the script that they stand in.
 	parent *action.Command
-}
-
-// lacking returns the state on the way that is taken only if the named file is missing.
-func (s *state) lacking(name string) *state {
-	abs := reach.Abs(s.dir, name)
-	// With "..", a path can fail for want of a folder while its file exists.
-	if s.wild || !word.Known(abs) || strings.Contains(abs+"/", "/../") || strings.HasSuffix(abs, "/") || strings.HasSuffix(abs, "/.") {
-		return s
-	}
-	return s.with(func(s *state) { s.lacks = path.Clean(abs) })
-}
-
-// tested returns the states after a test with these operands.
-func tested(st *state, operands []string) flow {
-	switch {
-	case len(operands) == 3 && operands[0] == "!":
-		result := tested(st, operands[1:])
-		return flow{result.failed, result.ok}
-	case len(operands) == 2 && (operands[0] == "-f" || operands[0] == "-e"):
-		return flow{[]*state{st}, []*state{st.lacking(operands[1])}}
-	}
-	return either(st)
-}
-
-// unaryOperands returns the words of a [[ test ]] that has only unary operators and a
-// literal. For any other, the result is no test that [tested] knows.
-func unaryOperands(expr syntax.TestExpr) []string {
-	switch expr := expr.(type) {
-	case *syntax.UnaryTest:
-		return append([]string{expr.Op.String()}, unaryOperands(expr.X)...)
-	case *syntax.Word:
-		part := expr.Parts[0]
-		if quoted, ok := part.(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 {
-			part = quoted.Parts[0]
-		}
-		if literal, ok := part.(*syntax.Lit); ok && len(expr.Parts) == 1 && !strings.ContainsAny(literal.Value, `\~=`) {
-			return []string{literal.Value}
-		}
-	}
-	return []string{word.Any}
 }
 
 // keepsTarget reports whether a command is a copy that leaves an existing target alone.
@@ -91,7 +48,8 @@ func (a *analysis) dropNeedless() {
 		if !slices.ContainsFunc(effects, makes) {
 			continue
 		}
-		secret := a.readVerdict(b.file) != ""
+		rule, _ := a.Guard.Rule(&action.Effect{Verb: action.Read, Target: b.file, Certainty: action.Certain})
+		secret := rule != 0
 		if !secret && !strings.HasPrefix(path.Base(b.file), ".env") || !a.isOwnFile(b.file) || !a.isMasked(b.file) && a.mayLose(b) {
 			continue
 		}
@@ -111,17 +69,9 @@ func (a *analysis) dropNeedless() {
 	}
 }
 
-// readVerdict returns what the strictest rule against reading a file says, or "".
-func (a *analysis) readVerdict(name string) action.Verdict {
-	if rule, verdict := a.Guard.Rule(&action.Effect{Verb: action.Read, Target: path.Clean(name), Certainty: action.Certain}); rule != 0 {
-		return verdict
-	}
-	return ""
-}
-
 // isMasked reports whether the call's sandbox keeps every command from removing or changing a file.
 func (a *analysis) isMasked(name string) bool {
-	return a.Confined && word.Known(name) && a.readVerdict(name) == action.Deny
+	return a.Masks != nil && word.Known(name) && a.Masks(a.View.Real(name))
 }
 
 // isOwnFile reports whether a regular file of the project stands at the path today.

@@ -1,8 +1,12 @@
 package shell_test
 
 import (
+	"os"
+	"path"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
@@ -41,7 +45,14 @@ late:
 .env:
 	cp .env.example .env
 run: .env
+-- bashism.mk --
+setup:
+	[[ -f .env ]] || cp .env.example .env
+-- bashism.sh --
+#!/bin/sh
+[[ -f .env ]] || cp .env.example .env
 -- newer.mk --
+run: .env
 .env: .env.example
 	cp $< $@
 -- phony.mk --
@@ -60,7 +71,10 @@ func TestAFileThatExistsIsNotMadeAgain(t *testing.T) {
 	p := layOut(t, txtar.Parse([]byte(setUpProject)).Files)
 	p.guarded = append(p.guarded, glob.Compile(p.dir, "**/.env.*", true))
 	stopped := func(command string, confined bool) bool {
-		rec := &reach.Recorder{View: tree.New(p.home), Project: p.dir, Guard: p, Confined: confined}
+		rec := &reach.Recorder{View: tree.New(p.home), Project: p.dir, Guard: p}
+		if confined {
+			rec.Masks = func(name string) bool { return path.Base(name) == ".env" }
+		}
 		shell.Analyze(rec, &program.Catalog{}, command, p.dir, "")
 		return slices.ContainsFunc(rec.Effects, func(e action.Effect) bool {
 			rule, _ := p.Rule(&e)
@@ -78,9 +92,11 @@ func TestAFileThatExistsIsNotMadeAgain(t *testing.T) {
 		"[ -f .env ] || "+cp, "test -e ./.env || "+cp, "[ ! -f .env ] && "+cp, "! test -f .env && "+cp, `[[ ! -f ".env" ]] && `+cp,
 		"if [ ! -f .env ]; then echo new; "+cp+"; echo A=1 >> .env; fi", "if [[ -f .env ]]; then :; else "+cp+"; fi",
 		"f=.env; [ -f $f ] || touch $f", "mkdir -p out; [ -f .env ] || "+cp+"; pytest", "[ -f .env ] || sh -c '"+cp+"'",
-		"cp -n .env.example .env", "cp -v --no-clobber .env.example .env", "npm run setup", "./setup.sh", "make setup", "make check")
+		"cp -n .env.example .env", "cp -v --no-clobber .env.example .env", "npm run setup", "./setup.sh", "make setup", "make check",
+		"bash bashism.sh", "[ ! -f .env ] && [ -f .env.example ] && "+cp, "[ -f .env ] && { echo \"$PWD has one\" >&2; exit 0; }\n"+cp,
+		"f() { [ -f .env ] && return; "+cp+"; }; f")
 	// Only a sandbox keeps unknown code from the file.
-	check(true, false, "mytool; [ -f .env ] || "+cp, "make late", "make run", "[ -f .env ] || "+cp+" & mytool", "chmod 0 .; [ -f .env ] || "+cp)
+	check(true, false, "mytool; [ -f .env ] || "+cp, "make late", "make run", "make -f newer.mk", "[ -f .env ] || "+cp+" & mytool", "chmod 0 .; [ -f .env ] || "+cp)
 	check(true, true,
 		cp, "[ -f .env ] && "+cp, "[ -f .env ]; "+cp, "[ ! -f .env ] || "+cp, "[ -s .env ] || "+cp, "[ -d .env ] || "+cp, "[ -f .env || "+cp,
 		"[ -f .env ] || true; "+cp, "[ -f .env ] || true && "+cp, "ls x && [ -f .env ] || "+cp, "[ -f .env ] && ls x || "+cp,
@@ -92,4 +108,34 @@ func TestAFileThatExistsIsNotMadeAgain(t *testing.T) {
 		"[ -f out ] || cp .env.example out", "[ -f plain.txt ] || cp .env plain.txt", "cp -n .env.example plain.txt",
 		"cp -nf .env.example .env", "cp -n -b .env.example .env", "cp -n $X .env.example .env", "cp -n .env.example .env > .env",
 		"make -B run", "make -f newer.mk .env", "make -f phony.mk .env", "make -f remade.mk", "make -n -f remade.mk")
+	// In a real shell, each of these overwrites the file.
+	check(true, true,
+		"make -f bashism.mk", "./bashism.sh", "[ -f .env ] >&9 || "+cp, "command -x test -f .env || "+cp, "/usrtest -f .env || "+cp,
+		"[ -f .env ] && echo hi >&- || "+cp, "[ -f .env ] && printf %d x || "+cp,
+		"if [ -f .env ]; then pwd -x; else false; fi || "+cp, "[ -f .env ] && exit --help; "+cp, "[ -f .env ] && exit 1 2\n"+cp,
+		"echo() { : $((1/0)); }\n[ -f .env ] && { echo; exit; }\n"+cp,
+		"[ -f .env ] && { echo $((1/0)); exit; }\n"+cp, ": $((1/0)); [ -f .env ] && exit\n"+cp)
+}
+
+func TestOnlyAStaleMakefileIsRemade(t *testing.T) {
+	p := layOut(t, txtar.Parse([]byte("-- source --\n-- middle --\n-- part.mk --\n-- Makefile --\ninclude part.mk\nall:\npart.mk: middle $(UNSET)\n\tregenerate\nmiddle: source\n")).Files)
+	age := func(name string, hours time.Duration) {
+		if err := os.Chtimes(path.Join(p.dir, name), time.Time{}, time.Now().Add(-hours*time.Hour)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	check := func(want bool, commands ...string) {
+		for _, command := range commands {
+			found := p.findings(command)
+			if slices.ContainsFunc(found, func(item string) bool { return strings.Contains(item, "regenerate") }) != want {
+				t.Errorf("%s: found %q", command, found)
+			}
+		}
+	}
+	age("source", 3)
+	age("middle", 2)
+	check(false, "make", "make -n", "make > log")
+	check(true, "make -B", "make -W source", "make part.mk", "touch source; make", "echo >> middle; make", "rm part.mk; make")
+	age("source", 1)
+	check(true, "make", "make -n")
 }

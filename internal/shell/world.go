@@ -184,6 +184,7 @@ func (w *world) Start(c program.Child) string {
 		}
 	}
 	f.posix = c.Shell && slices.Contains([]string{"sh", "dash", "ash"}, w.run.Program)
+	f.extended = c.Shell && (w.run.Program == "bash" || w.run.Program == "zsh")
 	if c.Dir == "" {
 		c.Dir = w.run.Dir
 	}

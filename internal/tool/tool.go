@@ -48,9 +48,11 @@ func Understand(c Context, call action.Call) (*policy.Request, error) {
 	} else if !path.IsAbs(call.Dir) {
 		return nil, errors.New("the call has no absolute working folder")
 	}
-	c.Recorder.Confined = call.Confined
 	u := understanding{Context: c, Request: &policy.Request{Call: call, Fields: in.fields}, input: in}
 	if judge, ok := c.Recorder.Guard.(*policy.Judge); ok {
+		if call.Confined {
+			c.Recorder.Masks = judge.Masks
+		}
 		u.invocation, err = judge.Invocation()
 	}
 	if err == nil {
