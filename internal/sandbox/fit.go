@@ -14,7 +14,6 @@ import (
 	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/sandbox/jail"
 	"github.com/verge/verge/internal/tree"
-	"github.com/verge/verge/internal/word"
 )
 
 // A hidden file can never be opened. Were it readable and empty, every copy of it
@@ -37,10 +36,13 @@ const unreadableFile = "/proc/sys/vm/drop_caches"
 // fitMasks adjusts a plan to what the command line does with hidden files.
 func (l *launch) fitMasks(p *plan) error {
 	inProject := func(f limit) bool { return f.hidden && !f.absent && !f.fixed && tree.Within(f.Path, p.project) }
-	if l.Service || len(p.templates) == 0 && !slices.ContainsFunc(p.limits, inProject) {
+	if l.Service || !l.exposed && len(p.templates) == 0 && !slices.ContainsFunc(p.limits, inProject) {
 		return nil
 	}
 	effects, view := l.gate.Effects(l.call), tree.New(l.set.Places.Home)
+	if err := l.calmMake(p, view, effects); err != nil {
+		return err
+	}
 	// The hook lets a search run on the strength of this. Effects name only some of the
 	// guarded files that it takes in, so any of them stands for a template.
 	if l.hidesTemplates = len(p.templates) > 0 && slices.ContainsFunc(effects, func(e action.Effect) bool {
@@ -81,34 +83,7 @@ func (l *launch) fitMasks(p *plan) error {
 	} else if l.testedDotenv != nil && !p.showsDotenv(view) {
 		l.Env = override(l.Env, "PYTHON_DOTENV_DISABLED=1")
 	}
-	return l.calmMake(p, view, effects)
-}
-
-// calmMake keeps make from remaking a hidden file that it includes. Make takes one that
-// it cannot read for missing, and only its option -o says otherwise.
-func (l *launch) calmMake(p *plan, view *tree.View, effects []action.Effect) error {
-	var options []string
-	for _, e := range effects {
-		if !e.Optional || e.Command == nil || e.Command.Program != "make" {
-			continue
-		}
-		name, err := filepath.Rel(e.Command.Dir, e.Target)
-		remade := func(w action.Effect) bool { return w.Verb == action.Write && w.Target == e.Target }
-		if found, _ := p.limitOn(view.Real(e.Target)); err == nil && found.hidden && !found.absent && slices.ContainsFunc(effects, remade) {
-			options = append(options, "-o", name, "-o", e.Target)
-		}
-	}
-	if options == nil {
-		return nil
-	}
-	program := findProgram("make", lookup(l.Env, "PATH"), p.project)
-	if program == "" {
-		return nil
-	}
-	if err := l.makeFolder(); err != nil {
-		return err
-	}
-	return l.shim("make", "exec "+word.Quote(program)+" "+word.Join(options)+` "$@"`)
+	return nil
 }
 
 // showsDotenv reports whether the project may hold a dotenv file that commands can

@@ -182,6 +182,13 @@ func masksFitTheLine(w *world) {
 	w.write("remade.mk", "-include .env\nrun: .env\n\techo ran\n.env:\n\tcp README.md .env\n")
 	w.works("rules", "make -sf remade.mk", "ran")
 	w.works("strict", "bash -c 'make -sf remade.mk'", "ran")
+	w.write("stale.mk", "run: .env\n\techo ran\n.env: newer\n\tcp $< $@\nagain:\n\t$(MAKE) -f stale.mk run\n\t$(MAKE) -C other -f ../stale.mk run\n",
+		"newer", "made", "other/newer", "made")
+	w.must("touch -d tomorrow newer")
+	w.works("rules", "make -sf stale.mk", "ran")
+	w.works("strict", "cd other && make -sC .. -f stale.mk", "ran")
+	// The file of that name in another folder is not hidden, and is still made.
+	w.works("rules", "make -sf stale.mk again && cat other/.env && rm other/.env", "ran\nran\nmade")
 	w.works("rules", "test -f .env && python3 -S dotenv.py")
 	// A loader stays on where it has something to load.
 	w.write("tests/ci.env", "A=1")
