@@ -59,3 +59,14 @@ func TestLogLeavesOutPlumbing(t *testing.T) {
 	testenv.Find(w, w.verge("log", "--all"), `allow .*__roots/list`)
 	testenv.Find(w, w.verge("log", "--json"), `"verdict":"allow","tool":"\w+roots/list"`)
 }
+
+func TestLogGivesACallOneLine(t *testing.T) {
+	w := newWorld(t, `{version: 1, allow: [mcp__fs, "Edit(./**)"]}`)
+	c := w.posing("secure-filesystem-server", "--name", "fs")
+	c.expect(toolCall("write_file", `{"path":"a.txt","content":"x"}`), `"result"`)
+	c.expect(toolCall("read_file", `{"path":"b.txt"}`), `"result"`)
+
+	testenv.Find(w, w.verge("log"), `\A.* allow .*write_file \S*a\.txt.*\n.* allow .*read_file \S*b\.txt.*\n\z`)
+	testenv.Find(w, w.verge("log", "--all"), `intent .*write_file.*\n.*succeeded .*receipt: `)
+	testenv.Find(w, w.verge("log", "--kind", "receipt"), `succeeded .*write_file`)
+}

@@ -35,7 +35,7 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log [ID]",
 		Short: "Show recorded decisions and outcomes",
 		Long: "Show the latest records of all projects, oldest first.\n" +
-			"MCP's own exchanges, such as roots/list, are left out unless they were stopped or failed.\n" +
+			"Routine records are left out: intents, successes, and MCP's own exchanges, such as roots/list.\n" +
 			"With the ID of a record, action, approval or dispatch, tell that action's whole story.\n" +
 			"With the ID of a grant, list what happened under it.",
 		Example: "  verge log --verdict ask,deny --since 2h\n  verge log --project . --follow\n  verge log --grep .env",
@@ -63,17 +63,24 @@ func (a *app) logCommand() *cobra.Command {
 	flags.StringVar(&o.project, "project", "", "only the project that `DIR` lies in")
 	flags.StringVar(&o.since, "since", "", "only since `WHEN`: 90m, 7d, 2027-01-31 or 2027-01-31T09:00")
 	flags.StringVar(&o.filter.Text, "grep", "", "only records that contain `TEXT`")
-	flags.BoolVar(&o.all, "all", false, "also show MCP's own exchanges, as --tool, --grep and --json do")
+	flags.BoolVar(&o.all, "all", false, "also show routine records, as --kind, --tool, --grep and --json do")
 	flags.IntVarP(&o.limit, "limit", "n", 50, "show the latest `N` records; 0 shows all")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "keep showing records as they are added")
 	cmd.AddCommand(a.verifyCommand(), a.checkpointCommand(), a.exportCommand(), a.pruneCommand())
 	return cmd
 }
 
-// isPlumbing reports whether a record is of one of MCP's own exchanges that went through.
-func isPlumbing(r *ledger.Record) bool {
-	return action.IsExchange(r.Tool) && r.Kind != ledger.KindApproval && r.Error == "" &&
-		(r.Verdict == "" || !r.Verdict.Stops()) && (r.Status == "" || r.Status == ledger.Succeeded)
+// isRoutine reports whether a record only says that a call went as decided, or is of
+// one of MCP's own exchanges that went through.
+func isRoutine(r *ledger.Record) bool {
+	smooth := r.Error == "" && (r.Verdict == "" || !r.Verdict.Stops()) && (r.Status == "" || r.Status == ledger.Succeeded || r.Status == ledger.Ran)
+	switch r.Kind {
+	case ledger.KindIntent, ledger.KindReceipt, ledger.KindOutcome:
+		return smooth
+	case ledger.KindDecision:
+		return smooth && action.IsExchange(r.Tool)
+	}
+	return false
 }
 
 // complete checks the flags, and fills in the rest of the filter.
@@ -138,11 +145,11 @@ func (a *app) listRecords(places config.Places, o logOptions) error {
 	}
 
 	hidden := false
-	if !o.all && !a.json && o.filter.Tool == "" && o.filter.Text == "" {
+	if !o.all && !a.json && o.filter.Kind == "" && o.filter.Tool == "" && o.filter.Text == "" {
 		o.filter.Except = func(r *ledger.Record) bool {
-			plumbing := isPlumbing(r)
-			hidden = hidden || plumbing
-			return plumbing
+			routine := isRoutine(r)
+			hidden = hidden || routine
+			return routine
 		}
 	}
 	reader := ledger.NewReader(places.State, o.filter)
@@ -179,7 +186,7 @@ func (a *app) listRecords(places config.Places, o logOptions) error {
 	case more:
 		a.msg.line("%s", dim.of("There are earlier records; -n 0 shows all."))
 	case shown == 0 && hidden:
-		a.msg.line("No calls found; --all shows MCP's own exchanges.")
+		a.msg.line("Only routine records found; --all shows them.")
 	case shown == 0 && !a.json:
 		a.msg.line("No records found in %s.", shortPath(ledger.Path(places.State), "", places.Home))
 	}

@@ -90,11 +90,8 @@ func (a *app) printRecord(r *ledger.Record, w workspace, told map[string]string)
 func recordText(r *ledger.Record, w workspace) string {
 	text := strings.TrimSpace(r.Event + " " + w.callText(r.Tool, r.Target))
 	if r.Target == "" {
-		// A patch has no one target, so the files that it changes stand in.
-		for _, e := range r.Effects {
-			if e.Verb == action.Write || e.Verb == action.Delete {
-				text += " " + w.short(e.Target)
-			}
+		for _, name := range filesOf(r) {
+			text += " " + w.short(name)
 		}
 	}
 	if r.Session == ledger.DoctorSession {
@@ -109,4 +106,22 @@ func recordText(r *ledger.Record, w workspace) string {
 		text = string(r.Kind) + ": " + text
 	}
 	return text
+}
+
+// filesOf returns what stands in for the target of a call that has no single one, such
+// as a patch or a list of paths: the files that it changes, or else those that it reads.
+func filesOf(r *ledger.Record) []string {
+	var changed, read []string
+	for _, e := range r.Effects {
+		switch e.Verb {
+		case action.Write, action.Delete:
+			changed = append(changed, e.Target)
+		case action.Read:
+			read = append(read, e.Target)
+		}
+	}
+	if changed == nil {
+		return read
+	}
+	return changed
 }
