@@ -58,10 +58,10 @@ func (l *launch) calmMake(p *plan, view *tree.View, effects []action.Effect) err
 		}
 		script = append(script, word.Quote(folder)+") set -- "+word.Join(options)+` "$@";;`)
 	}
-	// By itself $(MAKE) is the program's path, which would pass the shim by.
-	script = append(script, "esac", `MAKE=${MAKE:-make} exec `+word.Quote(program)+` "$@"`)
 	if err := l.makeFolder(); err != nil {
 		return err
 	}
+	// By itself $(MAKE) is the program's path, and a start-up file may have taken the shim off the PATH.
+	script = append(script, "esac", "PATH="+word.Quote(l.folder)+`:$PATH MAKE=${MAKE:-make} exec `+word.Quote(program)+` "$@"`)
 	return l.shim("make", strings.Join(script, "\n"))
 }
