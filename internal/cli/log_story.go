@@ -89,9 +89,12 @@ func (a *app) printRecord(r *ledger.Record, w workspace, told map[string]string)
 // recordText says in a line what a record is about.
 func recordText(r *ledger.Record, w workspace) string {
 	text := strings.TrimSpace(r.Event + " " + w.callText(r.Tool, r.Target))
-	if r.Target == "" {
-		for _, name := range filesOf(r) {
-			text += " " + w.short(name)
+	// The gateway takes the first of several paths for the target.
+	if files := filesOf(r); r.Target == "" || r.Server != "" && slices.Contains(files, r.Target) {
+		for _, name := range files {
+			if name != r.Target {
+				text += " " + w.short(name)
+			}
 		}
 	}
 	if r.Session == ledger.DoctorSession {
