@@ -187,7 +187,7 @@ func masksFitTheLine(w *world) {
 	w.must("touch -d tomorrow newer")
 	w.works("rules", "make -sf stale.mk", "ran")
 	w.works("strict", "cd other && make -sC .. -f stale.mk", "ran")
-	w.works("rules", "bash -c 'PATH=/usr/bin:/bin; make -sf stale.mk again' && rm other/.env", "ran\nran")
+	w.must("verge run -- bash -c 'PATH=/usr/bin:/bin; make -sf stale.mk again' && rm other/.env", "ran\nran")
 	// The file of that name in another folder is not hidden, and is still made.
 	w.works("rules", "make -sf stale.mk again && cat other/.env && rm other/.env", "ran\nran\nmade")
 	w.works("rules", "test -f .env && python3 -S dotenv.py")
