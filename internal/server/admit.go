@@ -36,11 +36,7 @@ func (m *mounted) ServeHTTP(plain http.ResponseWriter, raw *http.Request) {
 	s, began := m.server, time.Now()
 	w, r := &recorder{ResponseWriter: plain}, &Request{Request: raw, began: began}
 	header := w.Header()
-	// No cache keeps an evaluation, which is a POST, and no page can load one without a
-	// token. So it goes without these headers, which both sides would pay for.
-	if !m.lenient {
-		header["Cache-Control"], header["X-Content-Type-Options"] = noStore, noSniff
-	}
+	header["Cache-Control"], header["X-Content-Type-Options"] = noStore, noSniff
 	if s.options.HSTS {
 		header["Strict-Transport-Security"] = hsts
 	}
