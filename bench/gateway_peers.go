@@ -64,30 +64,54 @@ func recordingRelay(e ends) error {
 	if err != nil {
 		return err
 	}
-	evidence := ledger.Writer{Lost: func(err error) { fmt.Fprintln(os.Stderr, err) }}
-	defer evidence.Close()
-	// Lines that arrive together share their writes, as at the gateway.
-	copyLines := func(sample ledger.Record, last func(string, *ledger.Record) error) func(io.Writer, *bufio.Reader) error {
-		return func(to io.Writer, from *bufio.Reader) error {
-			var lines []byte
-			for more := true; more; {
-				line, err := from.ReadBytes('\n')
-				add := last
-				if more = from.Buffered() > 0; more {
-					add = evidence.AppendSoon
-				}
-				if err != nil {
-					return err
-				} else if err := add(places.State, new(sample)); err != nil {
-					return err
-				}
-				lines = append(lines, line...)
-			}
-			_, err := to.Write(lines)
-			return err
-		}
+	// It takes no lock and keeps no head, so no ledger that processes share can cost less.
+	file, err := os.Create(filepath.Join(places.Home, "records"))
+	if err != nil {
+		return err
 	}
-	return relay(e, copyLines(made[0], evidence.Append), copyLines(made[1], evidence.AppendSoon))
+	defer file.Close()
+	var chain ledger.Chain
+	var sealing sync.Mutex
+	var sealed []byte
+	record := func(sample ledger.Record, n int) (err error) {
+		sealing.Lock()
+		defer sealing.Unlock()
+		for sealed = sealed[:0]; n > 0 && err == nil; n-- {
+			sealed, err = chain.Seal(sealed, &sample)
+		}
+		if err == nil {
+			_, err = file.Write(sealed)
+		}
+		return err
+	}
+	// Lines that arrive together share their writes, as at the gateway.
+	arrived := func(from *bufio.Reader) (lines []byte, n int, err error) {
+		for ; err == nil && (n == 0 || from.Buffered() > 0); n++ {
+			var line []byte
+			line, err = from.ReadBytes('\n')
+			lines = append(lines, line...)
+		}
+		return lines, n, err
+	}
+	return relay(e, func(to io.Writer, from *bufio.Reader) error {
+		lines, n, err := arrived(from)
+		if err == nil {
+			err = record(made[0], n)
+		}
+		if err == nil {
+			_, err = to.Write(lines)
+		}
+		return err
+	}, func(to io.Writer, from *bufio.Reader) error {
+		lines, n, err := arrived(from)
+		if err == nil {
+			_, err = to.Write(lines)
+		}
+		if err == nil {
+			err = record(made[1], n)
+		}
+		return err
+	})
 }
 
 func startPiped(cmd *exec.Cmd) (io.WriteCloser, io.Reader, error) {

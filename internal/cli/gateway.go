@@ -134,7 +134,7 @@ func (a *app) gateway(cmd *cobra.Command, f gatewayFlags) error {
 	var evidence ledger.Writer
 	defer evidence.Close()
 	options := withStore()
-	options.Permissive, options.Append, options.AppendSoon = true, evidence.Append, evidence.AppendSoon
+	options.Permissive, options.Append = true, evidence.Append
 	var logging sync.Mutex
 	gateway := &mcp.Gateway{
 		Name: f.name, Gate: options.Open(w.places, w.project), Hold: f.hold, Timeout: f.timeout,
@@ -146,7 +146,6 @@ func (a *app) gateway(cmd *cobra.Command, f gatewayFlags) error {
 		},
 	}
 	defer gateway.Gate.Close()
-	evidence.Lost = func(err error) { gateway.Log("the receipts of some reads are lost: " + err.Error()) }
 	if chain, err := w.flaggedGrant(cmd, f.grant); err != nil {
 		return err
 	} else if len(chain) > 0 {

@@ -49,8 +49,8 @@ type Options struct {
 	Load   func(places config.Places, project string) *config.Set
 	Append func(state string, r *ledger.Record) error
 	Now    func() time.Time
-	// AppendSoon, if set, takes the receipt of a read that spent nothing, and may
-	// return before that is written, as [ledger.Writer.AppendSoon] does.
+	// AppendSoon, if set, takes an evaluation that spent nothing. It may return before
+	// that is written, if the door waits for it before it answers.
 	AppendSoon func(state string, r *ledger.Record) error
 }
 

@@ -153,11 +153,7 @@ func (g *Gate) report(ctx context.Context, t *Ticket, outcome authority.Outcome,
 	} else {
 		receipt = t.on(ledger.Step(ledger.KindReceipt, t.Call, g.set.Project, result))
 	}
-	add := g.options.Append
-	if t.Dispatch == nil && !t.Decision.Needs.Consequential {
-		add = g.options.AppendSoon
-	}
-	return errors.Join(err, g.recordBy(add, receipt.WithReceipt(outcome.Receipt)))
+	return errors.Join(err, g.record(receipt.WithReceipt(outcome.Receipt)))
 }
 
 // stored runs work on the store, at the present time.

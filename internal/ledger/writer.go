@@ -5,9 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/verge/verge/internal/watch"
 )
@@ -17,17 +15,10 @@ import (
 // write and one sync. Whenever anything is not as it left it, it takes the way of
 // [Append]. The zero Writer is ready for use, by many goroutines.
 type Writer struct {
-	// Lost is told why records of AppendSoon were not written. It must not use the Writer.
-	Lost func(error)
-
 	mu sync.Mutex
 	// next gathers records while the batch before it is written, and spare is room for another.
 	next  *batch
 	spare room
-	// due is set while a flush is on its way.
-	due bool
-	// hurried is when AppendSoon was last called.
-	hurried time.Time
 
 	// writing guards all below.
 	writing    sync.Mutex
@@ -50,15 +41,11 @@ type room struct {
 	// contents holds those of the records, which end at ends.
 	contents []byte
 	ends     []int
-	// late holds the places of the records that nobody waits for.
-	late []int
 }
 
 type batch struct {
 	stateDir string
 	room
-	// led is set once someone has undertaken to write the batch.
-	led bool
 	// done closes once the batch is written. If errs is set, it has an entry for each record.
 	done chan struct{}
 	errs []error
@@ -69,13 +56,6 @@ type batch struct {
 	unsynced error
 }
 
-const (
-	// soon is how long a record of AppendSoon waits for company.
-	soon = 5 * time.Millisecond
-	// maxLate bounds the records that wait so.
-	maxLate = 256
-)
-
 // Append is as [Append].
 func (w *Writer) Append(stateDir string, r *Record) error {
 	w.mu.Lock()
@@ -84,11 +64,10 @@ func (w *Writer) Append(stateDir string, r *Record) error {
 		w.mu.Unlock()
 		return Append(stateDir, r)
 	}
-	place, leads := len(b.records)-1, !b.led
-	b.led = true
+	place := len(b.records) - 1
 	w.mu.Unlock()
 
-	if leads {
+	if place == 0 { // the first to join writes for all
 		runtime.Gosched() // whoever is ready to run may have a record for this batch
 		w.commit(b)
 	}
@@ -104,33 +83,6 @@ func (w *Writer) Append(stateDir string, r *Record) error {
 		}
 	})
 	return explain(stateDir, b.unsynced)
-}
-
-// AppendSoon is for a record that nothing waits for, and which the caller leaves
-// alone from then on. Within 5 ms of another such record, it goes with the next one,
-// or after 5 ms, or at Close, so a process that is killed can lose it. A failure to
-// write it then goes to Lost. Otherwise, without Lost, and for a record that must be
-// durable, this is Append.
-func (w *Writer) AppendSoon(stateDir string, r *Record) error {
-	var b *batch
-	now := time.Now()
-	w.mu.Lock()
-	burst := now.Sub(w.hurried) < soon
-	if w.hurried = now; burst && w.Lost != nil && !r.durable() && (w.next == nil || len(w.next.late) < maxLate) {
-		b = w.join(stateDir, r)
-	}
-	if b != nil {
-		b.late = append(b.late, len(b.records)-1)
-		if !w.due {
-			w.due = true
-			time.AfterFunc(soon, w.flush)
-		}
-	}
-	w.mu.Unlock()
-	if b == nil {
-		return w.Append(stateDir, r)
-	}
-	return nil
 }
 
 // join adds a record to the next batch, or returns nil if it cannot go there. The
@@ -153,22 +105,6 @@ func (w *Writer) join(stateDir string, r *Record) *batch {
 	return b
 }
 
-// flush writes the next batch, or waits for whoever does.
-func (w *Writer) flush() {
-	w.mu.Lock()
-	b := w.next
-	leads := b != nil && !b.led
-	if w.due = false; leads {
-		b.led = true
-	}
-	w.mu.Unlock()
-	if leads {
-		w.commit(b)
-	} else if b != nil {
-		<-b.done
-	}
-}
-
 // commit writes the next batch, which is b.
 func (w *Writer) commit(b *batch) {
 	w.writing.Lock()
@@ -177,9 +113,6 @@ func (w *Writer) commit(b *batch) {
 	w.mu.Lock()
 	w.next = nil
 	w.mu.Unlock()
-	if len(b.records) == 0 {
-		return
-	}
 	var err error
 	if b.file, err = w.write(b); b.file == nil {
 		// Once one record has failed, the rest need not each wait for the lock to find that out.
@@ -190,13 +123,10 @@ func (w *Writer) commit(b *batch) {
 			}
 			b.errs[i] = err
 		}
-		if slices.ContainsFunc(b.late, func(i int) bool { return b.errs[i] != nil }) {
-			w.Lost(err)
-		}
 	}
 	w.mu.Lock()
 	clear(b.records)
-	w.spare = room{b.records[:0], b.contents[:0], b.ends[:0], b.late[:0]}
+	w.spare = room{b.records[:0], b.contents[:0], b.ends[:0]}
 	w.mu.Unlock()
 }
 
@@ -285,9 +215,8 @@ func (w *Writer) release() {
 	w.head, w.file = nil, nil
 }
 
-// Close writes what waits, and releases the files. A later Append opens them again.
+// Close releases the files. A later Append opens them again.
 func (w *Writer) Close() {
-	w.flush()
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.release()

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"errors"
 	"os"
 	"slices"
 	"sync"
@@ -49,56 +48,6 @@ func TestWriterSharesTheChain(t *testing.T) {
 		}
 		round()
 		round()
-	}
-}
-
-func TestAppendSoon(t *testing.T) {
-	state, lost := t.TempDir(), make(chan error, 1)
-	w := Writer{Lost: func(err error) { lost <- err }}
-	defer w.Close()
-	add := func(by func(string, *Record) error, kind Kind) {
-		t.Helper()
-		if err := by(state, Step(kind, action.Call{Tool: "t"}, "/p", Result{})); err != nil {
-			t.Fatal(err)
-		}
-	}
-	holds := func(want int) bool {
-		report, err := Verify(state)
-		return err == nil && len(report.Faults) == 0 && report.Records == want
-	}
-	inBurst := func(state string, r *Record) error {
-		w.hurried = time.Now().Add(time.Hour)
-		return w.AppendSoon(state, r)
-	}
-	if add(w.AppendSoon, KindReceipt); !holds(1) {
-		t.Error("a record waited outside a burst")
-	}
-	add(inBurst, KindReceipt)
-	if add(w.Append, KindDecision); !holds(3) {
-		t.Error("a record overtook one that waited")
-	}
-	if add(inBurst, KindIntent); !holds(4) {
-		t.Error("a durable record waited")
-	}
-	add(inBurst, KindReceipt)
-	for start := time.Now(); !holds(5); time.Sleep(soon) {
-		if time.Since(start) > time.Minute {
-			t.Fatal("a record without company was never written")
-		}
-	}
-	for range 3 * maxLate {
-		add(inBurst, KindReceipt)
-	}
-	if w.Close(); !holds(5 + 3*maxLate) {
-		t.Error("Close left records unwritten")
-	}
-
-	if err := errors.Join(os.Remove(Path(state)), os.Mkdir(Path(state), 0o700)); err != nil {
-		t.Fatal(err)
-	}
-	add(inBurst, KindReceipt)
-	if w.Close(); len(lost) == 0 {
-		t.Error("a record was lost without a word")
 	}
 }
 

@@ -45,10 +45,10 @@ func BenchmarkCall(b *testing.B) {
 	if err := os.WriteFile(places.Policies[0], []byte(policy), 0o600); err != nil {
 		b.Fatal(err)
 	}
-	evidence := ledger.Writer{Lost: func(err error) { b.Error(err) }}
+	var evidence ledger.Writer
 	defer evidence.Close()
 	g := &Gateway{
-		Name: "e", Gate: gate.Options{Store: sqlite.Open, Permissive: true, Append: evidence.Append, AppendSoon: evidence.AppendSoon}.Open(places, home),
+		Name: "e", Gate: gate.Options{Store: sqlite.Open, Permissive: true, Append: evidence.Append}.Open(places, home),
 		Caller: action.Call{Dir: home}, Timeout: time.Minute, Log: func(line string) { b.Log(line) },
 		Upstream: func(context.Context, bool) (Target, error) {
 			return Target{Command: exec.Command(os.Args[0], "echo")}, nil
