@@ -165,7 +165,7 @@ func (a *analysis) invoke(c command, st *state, f frame) flow {
 	}
 	run.Plain = run.Plain && !st.wild
 	if keepsTarget(run) {
-		a.noteFallback(st.lacking(run.Operands[1]), at, f)
+		a.noteFallback(st.lacking(run.Operands[1]), at)
 	}
 	run.Incidental = run.Incidental || run.Plain && f.stdin != "" && len(a.Effects) == at+1
 	return result.plus(either(st))

@@ -11,16 +11,8 @@ import (
 
 func (a *analysis) stmts(stmts []*syntax.Stmt, in []*state, f frame) flow {
 	result := succeed(in...)
-	lineStart := in
-	for i, stmt := range stmts {
+	for _, stmt := range stmts {
 		reachable := result.all()
-		if i == 0 || stmt.Pos().Line() > stmts[i-1].End().Line() {
-			// An error in a line makes Bash skip the rest of it, with any test that stands there.
-			if i > 1 && stmts[i-1].Pos().Line() == stmts[i-2].End().Line() {
-				reachable = knowingOnly(lineStart, reachable)
-			}
-			lineStart = reachable
-		}
 		next := a.branch(stmt, reachable, in, f)
 		if len(reachable) > 0 {
 			in, result = reachable, next
@@ -80,7 +72,7 @@ func (a *analysis) stmt(stmt *syntax.Stmt, in []*state, f frame) flow {
 		}
 		a.View.Either(len(in), func(i int) { result = result.plus(a.redirected(stmt, in[i], f)) })
 	}
-	switch result = vetted(stmt, in, result, f); {
+	switch {
 	case stmt.Background || stmt.Coprocess || stmt.Disown:
 		return succeed(in...)
 	case stmt.Negated:

@@ -36,8 +36,6 @@ type frame struct {
 	eitherShell, zsh bool
 	// posix is set where sh reads the text, which may be Bash or a smaller shell.
 	posix bool
-	// extended is set where the shell is sure to know [[.
-	extended bool
 }
 
 func (f frame) deeper() frame {

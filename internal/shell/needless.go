@@ -9,21 +9,61 @@ import (
 	"github.com/verge/verge/internal/action"
 	"github.com/verge/verge/internal/policy"
 	"github.com/verge/verge/internal/program"
+	"github.com/verge/verge/internal/reach"
 	"github.com/verge/verge/internal/tree"
 	"github.com/verge/verge/internal/word"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // Set-up scripts make a secrets file unless it is there: [ -f .env ] || cp .env.example .env.
-// Where it is there, that write is the one exception to judging every branch. All else
-// in the branch still counts, so a wrong belief costs no more than the making of a
-// file that was found missing.
+// Where a sandbox masks that file, the write is the one exception to judging every branch.
+// Without a mask there is none, since a shell has many ways into a branch that its test
+// does not show. With one, a write that is tried after all can only fail.
 
 // fallback is a run of effects that happen only if a file is missing.
 type fallback struct {
 	file     string
 	from, to int
-	// parent runs the script that they stand in.
-	parent *action.Command
+}
+
+// lacking returns the state on the way that is taken only if the named file is missing.
+func (s *state) lacking(name string) *state {
+	abs := reach.Abs(s.dir, name)
+	// With "..", a path can fail for want of a folder while its file exists.
+	if s.wild || !word.Known(abs) || strings.Contains(abs+"/", "/../") || strings.HasSuffix(abs, "/") || strings.HasSuffix(abs, "/.") {
+		return s
+	}
+	return s.with(func(s *state) { s.lacks = path.Clean(abs) })
+}
+
+// tested returns the states after a test with these operands.
+func tested(st *state, operands []string) flow {
+	switch {
+	case len(operands) == 3 && operands[0] == "!":
+		result := tested(st, operands[1:])
+		return flow{result.failed, result.ok}
+	case len(operands) == 2 && (operands[0] == "-f" || operands[0] == "-e"):
+		return flow{[]*state{st}, []*state{st.lacking(operands[1])}}
+	}
+	return either(st)
+}
+
+// unaryOperands returns the words of a [[ test ]] that has only unary operators and a
+// literal. For any other, the result is no test that [tested] knows.
+func unaryOperands(expr syntax.TestExpr) []string {
+	switch expr := expr.(type) {
+	case *syntax.UnaryTest:
+		return append([]string{expr.Op.String()}, unaryOperands(expr.X)...)
+	case *syntax.Word:
+		part := expr.Parts[0]
+		if quoted, ok := part.(*syntax.DblQuoted); ok && len(quoted.Parts) == 1 {
+			part = quoted.Parts[0]
+		}
+		if literal, ok := part.(*syntax.Lit); ok && len(expr.Parts) == 1 && !strings.ContainsAny(literal.Value, `\~=`) {
+			return []string{literal.Value}
+		}
+	}
+	return []string{word.Any}
 }
 
 // keepsTarget reports whether a command is a copy that leaves an existing target alone.
@@ -32,25 +72,23 @@ func keepsTarget(run *program.Run) bool {
 }
 
 // noteFallback records that the effects from an index on come about in the state st.
-func (a *analysis) noteFallback(st *state, from int, f frame) {
-	if st.lacks != "" {
-		a.fallbacks = append(a.fallbacks, fallback{st.lacks, from, len(a.Effects), f.parent})
+func (a *analysis) noteFallback(st *state, from int) {
+	if st.lacks != "" && a.Masks != nil {
+		a.fallbacks = append(a.fallbacks, fallback{st.lacks, from, len(a.Effects)})
 	}
 }
 
 // dropNeedless turns each write that waits for a missing file into a look at that file,
-// if it is a secrets file that is sure to be there.
+// if it is there and masked.
 func (a *analysis) dropNeedless() {
 	for _, b := range a.fallbacks {
 		a.spend((b.to - b.from) / 16)
 		effects := a.Effects[b.from:b.to]
-		makes := func(e action.Effect) bool { return e.Verb == action.Write && e.Target == b.file && !e.Tree }
-		if !slices.ContainsFunc(effects, makes) {
-			continue
+		makes := func(e action.Effect) bool {
+			// Any other program may have a daemon write for it, outside the sandbox.
+			return e.Verb == action.Write && e.Target == b.file && !e.Tree && (e.Origin == action.Redirection || e.Command == nil || e.Command.Plain)
 		}
-		rule, _ := a.Guard.Rule(&action.Effect{Verb: action.Read, Target: b.file, Certainty: action.Certain})
-		secret := rule != 0
-		if !secret && !strings.HasPrefix(path.Base(b.file), ".env") || !a.isOwnFile(b.file) || !a.isMasked(b.file) && a.mayLose(b) {
+		if !slices.ContainsFunc(effects, makes) || !a.isMasked(b.file) || !a.isOwnFile(b.file) {
 			continue
 		}
 		for i, e := range effects {
@@ -58,7 +96,7 @@ func (a *analysis) dropNeedless() {
 				continue
 			}
 			effects[i].Verb, effects[i].Access, effects[i].Checked = action.Read, action.Metadata, true
-			if !secret || e.Command == nil || e.Command.Program != "cp" || !e.Command.Plain || e.Origin == action.Redirection {
+			if e.Command == nil || e.Command.Program != "cp" || e.Origin == action.Redirection {
 				continue
 			}
 			// A copy reads its source just before it writes.
@@ -80,31 +118,4 @@ func (a *analysis) isOwnFile(name string) bool {
 	disk := a.View.Fresh()
 	below, inside := strings.CutPrefix(name, a.Project+"/")
 	return inside && disk.Kind(name) == tree.File && disk.Real(name) == disk.Real(a.Project)+"/"+below && a.View.Real(name) == disk.Real(name)
-}
-
-// mayLose reports whether something else on the line could take the file away first.
-func (a *analysis) mayLose(b fallback) bool {
-	others := a.Effects[:b.from]
-	if a.concurrent {
-		others = slices.Concat(others, a.Effects[b.to:])
-	}
-	a.spend(len(others) / 16)
-	resolved := a.View.Real(b.file)
-	return slices.ContainsFunc(others, func(e action.Effect) bool {
-		switch e.Verb {
-		case action.Write, action.Delete:
-			return e.Computed || tree.Within(resolved, cmp.Or(e.Real, e.Target))
-		case action.Execute:
-			if e.Command == nil || e.Through != "" || e.Origin == action.Injected {
-				return true
-			}
-			for runner := b.parent; runner != nil; runner = runner.Parent {
-				if runner == e.Command {
-					return false
-				}
-			}
-			return !e.Command.Plain
-		}
-		return false
-	})
 }

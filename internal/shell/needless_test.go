@@ -88,15 +88,14 @@ func TestAFileThatExistsIsNotMadeAgain(t *testing.T) {
 			}
 		}
 	}
-	check(false, false,
+	check(true, false,
 		"[ -f .env ] || "+cp, "test -e ./.env || "+cp, "[ ! -f .env ] && "+cp, "! test -f .env && "+cp, `[[ ! -f ".env" ]] && `+cp,
 		"if [ ! -f .env ]; then echo new; "+cp+"; echo A=1 >> .env; fi", "if [[ -f .env ]]; then :; else "+cp+"; fi",
 		"f=.env; [ -f $f ] || touch $f", "mkdir -p out; [ -f .env ] || "+cp+"; pytest", "[ -f .env ] || sh -c '"+cp+"'",
 		"cp -n .env.example .env", "cp -v --no-clobber .env.example .env", "npm run setup", "./setup.sh", "make setup", "make check",
 		"bash bashism.sh", "[ ! -f .env ] && [ -f .env.example ] && "+cp, "[ -f .env ] && { echo \"$PWD has one\" >&2; exit 0; }\n"+cp,
-		"f() { [ -f .env ] && return; "+cp+"; }; f")
-	// Only a sandbox keeps unknown code from the file.
-	check(true, false, "mytool; [ -f .env ] || "+cp, "make late", "make run", "make -f newer.mk", "[ -f .env ] || "+cp+" & mytool", "chmod 0 .; [ -f .env ] || "+cp)
+		"f() { [ -f .env ] && return; "+cp+"; }; f",
+		"mytool; [ -f .env ] || "+cp, "make late", "make run", "make -f newer.mk", "[ -f .env ] || "+cp+" & mytool", "chmod 0 .; [ -f .env ] || "+cp)
 	check(true, true,
 		cp, "[ -f .env ] && "+cp, "[ -f .env ]; "+cp, "[ ! -f .env ] || "+cp, "[ -s .env ] || "+cp, "[ -d .env ] || "+cp, "[ -f .env || "+cp,
 		"[ -f .env ] || true; "+cp, "[ -f .env ] || true && "+cp, "ls x && [ -f .env ] || "+cp, "[ -f .env ] && ls x || "+cp,
@@ -108,13 +107,16 @@ func TestAFileThatExistsIsNotMadeAgain(t *testing.T) {
 		"[ -f out ] || cp .env.example out", "[ -f plain.txt ] || cp .env plain.txt", "cp -n .env.example plain.txt",
 		"cp -nf .env.example .env", "cp -n -b .env.example .env", "cp -n $X .env.example .env", "cp -n .env.example .env > .env",
 		"make -B run", "make -f newer.mk .env", "make -f phony.mk .env", "make -f remade.mk", "make -n -f remade.mk")
-	// In a real shell, each of these overwrites the file.
-	check(true, true,
-		"make -f bashism.mk", "./bashism.sh", "[ -f .env ] >&9 || "+cp, "command -x test -f .env || "+cp, "/usrtest -f .env || "+cp,
-		"[ -f .env ] && echo hi >&- || "+cp, "[ -f .env ] && printf %d x || "+cp,
-		"if [ -f .env ]; then pwd -x; else false; fi || "+cp, "[ -f .env ] && exit --help; "+cp, "[ -f .env ] && exit 1 2\n"+cp,
-		"echo() { : $((1/0)); }\n[ -f .env ] && { echo; exit; }\n"+cp,
-		"[ -f .env ] && { echo $((1/0)); exit; }\n"+cp, ": $((1/0)); [ -f .env ] && exit\n"+cp)
+	// In a real shell each of these comes to the copy, which only a mask holds off.
+	for _, command := range []string{
+		"make -f bashism.mk", "./bashism.sh", "[ -f .env ] >&9 || " + cp, "command -x test -f .env || " + cp, "[ -f .env ] && echo hi >&- || " + cp,
+		"[ -f .env ] && exit --help; " + cp, ": $((1/0)); [ -f .env ] && exit\n" + cp,
+	} {
+		if !stopped(command, false) {
+			t.Errorf("%s is not stopped", command)
+		}
+	}
+	check(true, true, "/usrtest -f .env || "+cp, "[ -f .env ] || docker cp c:/x .env", "[ -f .env ] || ssh localhost true > x; "+cp)
 }
 
 func TestOnlyAStaleMakefileIsRemade(t *testing.T) {

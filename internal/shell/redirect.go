@@ -64,7 +64,7 @@ func (a *analysis) redirected(stmt *syntax.Stmt, st *state, f frame) flow {
 	for _, file := range r.files {
 		a.write(reach.Abs(st.dir, file.name), a.output(out), file.append, f)
 	}
-	a.noteFallback(st, from, f)
+	a.noteFallback(st, from)
 	if r.mayFail {
 		result.failed = union(result.failed, []*state{st})
 	}

@@ -81,7 +81,7 @@ func Analyze(rec *reach.Recorder, catalog *program.Catalog, command, dir, label 
 		}
 	}()
 	a := &analysis{Recorder: rec, catalog: catalog}
-	top := frame{out: &sink{}, eitherShell: true, extended: true}
+	top := frame{out: &sink{}, eitherShell: true}
 	if label != "" {
 		top.via, top.inner = []string{label}, true
 	}

@@ -184,12 +184,10 @@ func (w *world) Start(c program.Child) string {
 		}
 	}
 	f.posix = c.Shell && slices.Contains([]string{"sh", "dash", "ash"}, w.run.Program)
-	f.extended = c.Shell && (w.run.Program == "bash" || w.run.Program == "zsh")
 	if c.Dir == "" {
 		c.Dir = w.run.Dir
 	}
 	st := w.state.child(c.Dir).exporting(c.Env)
-	// A makefile can have its say in ways that are not read, so only a sandbox makes this sure.
 	if c.Unless != "" && w.isMasked(reach.Abs(c.Dir, c.Unless)) {
 		st = st.lacking(c.Unless)
 	}
