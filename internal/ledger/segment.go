@@ -176,14 +176,17 @@ func (v view) read(s segment, use func(file *os.File, size int64) error) error {
 	return use(file, size)
 }
 
-// pruned reports whether a segment has gone since the view was taken. The oldest goes first.
+// pruned reports whether a segment may have gone since the view was taken, which must
+// still be open. The oldest goes first, and the open one only once it has been closed.
 func (v view) pruned() bool {
 	if len(v.segments) == 0 {
 		return false
 	}
-	now, err := closedSegments(filepath.Dir(v.segments[0].path))
 	if v.segments[0].last == 0 {
-		return err == nil && len(now) > 0
+		held, err := v.file.Stat()
+		now, gone := os.Stat(v.segments[0].path)
+		return err == nil && (errors.Is(gone, fs.ErrNotExist) || gone == nil && !os.SameFile(held, now))
 	}
+	now, err := closedSegments(filepath.Dir(v.segments[0].path))
 	return err == nil && (len(now) == 0 || now[0] != v.segments[0])
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/verge/verge/internal/action"
 )
 
 // smallSegments rotates after every second record, here and in child processes.
@@ -146,5 +148,27 @@ func TestDamageInAnySegment(t *testing.T) {
 	must(t, os.Rename(paths[1], filepath.Join(dir, SegmentName(3))))
 	if len(verify(t, dir).Faults) == 0 {
 		t.Error("a renamed segment went unnoticed")
+	}
+}
+
+// A check that missed this would report the records before its only file as dropped.
+func TestAViewNoticesThatItsOnlyFileWasPruned(t *testing.T) {
+	state := t.TempDir()
+	add := func() error { return Append(state, Event(action.Call{}, "/p", "more", action.Decision{})) }
+	if err := add(); err != nil {
+		t.Fatal(err)
+	}
+	files, err := openView(state)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer files.close()
+	for i, step := range []func() error{add, func() error { return Rotate(state) }, add, func() error { return os.Remove(filepath.Join(state, SegmentName(2))) }} {
+		if err := step(); err != nil {
+			t.Fatal(err)
+		}
+		if got := files.pruned(); got != (i > 0) {
+			t.Errorf("after step %d, pruned is %t", i, got)
+		}
 	}
 }

@@ -71,8 +71,8 @@ func Walk(stateDir string, begin func(Pruned) (visit func(Entry))) (Report, erro
 			return Report{}, err
 		}
 		err = v.walk(stateDir, files, begin)
-		files.close()
-		if err != nil || len(v.Faults) == 0 || !files.pruned() {
+		again := err == nil && len(v.Faults) > 0 && files.pruned()
+		if files.close(); !again {
 			return v.Report, err
 		}
 	}
