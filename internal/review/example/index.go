@@ -54,11 +54,12 @@ func labels(host string) string { return strings.ReplaceAll(host, ".", " ") }
 // Naming returns, in order, an agent's rules that [Rule.Names] the call, exceptions included.
 func (x Index) Naming(c Call, agent string) (rules []*Rule) {
 	var likely []numbered
-	if c.Tool == "Bash" {
+	switch {
+	case c.Tool == "Bash":
 		likely = x.commands.Phrase(c.Subject)
-	} else if c.Tool == "WebFetch" {
+	case c.Tool == "WebFetch":
 		likely = x.hosts.Phrase(labels(action.Host(c.Subject)))
-	} else if fileField(c.Tool) != "" {
+	case fileField(c.Tool) != "":
 		likely = x.paths.Path(filepath.ToSlash(x.places.Path(x.project, c.Subject)))
 	}
 	likely = slices.DeleteFunc(slices.Concat(likely, x.others), func(r numbered) bool {
