@@ -96,6 +96,7 @@ func (m *makefile) with(values map[string]string, body func()) {
 }
 
 func (m *makefile) function(name, text, file string) (result string) {
+	defer func() { m.computes = m.computes || !word.Known(result) }()
 	switch name {
 	case "shell":
 		m.steps = append(m.steps, makeStep{label: toolLabel(m.run, file, "$(shell)"), script: m.expand(text, file)})

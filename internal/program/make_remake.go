@@ -42,8 +42,8 @@ func (m *makefile) currentSince(target string, times map[string]time.Time) time.
 	}
 	rule, stem := m.ruleFor(target)
 	for _, need := range rule.prerequisites {
-		// Where no command has had a say, this is most likely an unset variable, of which automake has several.
-		if need == word.Any && len(m.steps) == 0 {
+		// Where no command or function has had a say, this is a variable that nothing sets, of which automake has several.
+		if need == word.Any && len(m.steps) == 0 && !m.computes {
 			continue
 		}
 		if since := m.currentSince(strings.Replace(need, "%", stem, 1), times); since.IsZero() || since.After(modified) {

@@ -32,6 +32,8 @@ type makefile struct {
 	// and remaking is set while it does.
 	sources  []string
 	remaking bool
+	// computes is set once a function has given text that is not known.
+	computes bool
 }
 
 type makeVariable struct {

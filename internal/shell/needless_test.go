@@ -138,6 +138,13 @@ func TestOnlyAStaleMakefileIsRemade(t *testing.T) {
 	age("middle", 2)
 	check(false, "make", "make -n", "make > log")
 	check(true, "make -B", "make -W source", "make part.mk", "touch source; make", "echo >> middle; make", "rm part.mk; make")
+	for _, need := range []string{"$(join sour,ce)", "$(abspath source)", "$(word 1,source)", "$(file <list)", "$(value V)", "$(V)", "$(shell cat list)"} {
+		text := "V = $(lastword source)\ninclude part.mk\nall:\npart.mk: " + need + "\n\tregenerate\n"
+		if err := os.WriteFile(path.Join(p.dir, "computed.mk"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		check(true, "make -f computed.mk")
+	}
 	age("source", 1)
 	check(true, "make", "make -n")
 }
